@@ -1,0 +1,1 @@
+//! Makes and verifies evidence of a confidential VM.

@@ -1,0 +1,1 @@
+//! Verifies a Cloister enclave and asks it questions: library, proxy and command line.

@@ -1,0 +1,1 @@
+//! Cloister's embedded and remote models.

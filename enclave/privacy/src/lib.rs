@@ -1,0 +1,3 @@
+//! Detector, vault, gate and result filters.
+
+pub mod detect;

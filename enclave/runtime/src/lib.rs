@@ -1,0 +1,1 @@
+//! The Cloister agent, which runs inside the confidential VM.

@@ -1,0 +1,5 @@
+//! What crosses a process boundary in Cloister.
+
+mod kind;
+
+pub use kind::{InvalidKind, Kind};

@@ -1,0 +1,1 @@
+//! Relays ciphertext to and from a Cloister enclave.
