@@ -116,6 +116,10 @@ impl Context {
 
     /// Reads a label that comes after its number, as in "… (mobile)" or "… is my passport".
     pub(super) fn following(text: &str) -> Self {
+        if !head(text, 8).trim_start_matches([' ', '(', '-']).starts_with(char::is_alphabetic) {
+            return Self::default();
+        }
+
         let line = head(text, REACH / 2)
             .split(['\n', '\r', ',', '，', '.', '"'])
             .next()

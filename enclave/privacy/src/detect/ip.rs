@@ -11,6 +11,9 @@ const LONGEST_RUN: usize = 64;
 
 /// The IPv4 address that starts at `start`. Unlike the standard parser, this accepts zeros that pad an octet.
 pub(super) fn v4_at(text: &str, start: usize) -> Option<Range<usize>> {
+    if !after(text, start).bytes().take(4).any(|byte| byte == b'.') {
+        return None;
+    }
     let run = leading(head(after(text, start), 17), |c| c.is_ascii_digit() || c == '.');
     let run = run
         .split_once("..")

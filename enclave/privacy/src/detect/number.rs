@@ -48,59 +48,68 @@ pub(super) struct Number<'a> {
 impl<'a> Groups<'a> {
     /// Reads from the digit at `start` on.
     pub(super) fn at(text: &'a str, start: usize) -> Self {
-        let mut groups =
-            Self { text, start, digits: [0; _], lengths: [0; _], ends: [0; _], count: 0 };
-        let (mut at, mut filled) = (start, 0);
+        let mut groups = Self {
+            text,
+            start,
+            digits: [0; _],
+            lengths: [0; _],
+            ends: [End::default(); _],
+            count: 0,
+        };
+        let mut rest = after(text, start).as_bytes();
+        let (mut digits, mut unopened) = (0, 0);
         for (length, end) in groups.lengths.iter_mut().zip(&mut groups.ends) {
-            let group = leading(head(after(text, at), MAX_DIGITS + 1), |c| c.is_ascii_digit());
-            let room = groups.digits.get_mut(filled..filled + group.len());
-            let Some(room) = room.filter(|room| !room.is_empty()) else { break };
-            room.copy_from_slice(group.as_bytes());
-            (*length, *end) = (group.len(), at + group.len());
-            filled += group.len();
+            while let [digit @ b'0'..=b'9', more @ ..] = rest {
+                let Some(slot) = groups.digits.get_mut(digits) else { return groups };
+                (*slot, rest) = (*digit, more);
+                digits += 1;
+                *length += 1;
+            }
+            *end = End { offset: text.len() - rest.len(), digits, unopened };
             groups.count += 1;
-            let Some(separator) =
-                SEPARATORS.iter().find(|&&separator| after(text, *end).starts_with(separator))
-            else {
+            // A row of single digits is a list, unless it spells out a mobile number.
+            if digits == 4 && groups.count == 4 && !matches!(groups.digits, [b'1', b'3'..=b'9', ..])
+            {
                 break;
-            };
-            at = *end + separator.len();
+            }
+            let Some((brackets, more @ [b'0'..=b'9', ..])) = separator(rest) else { break };
+            (unopened, rest) = (unopened + brackets, more);
         }
         groups
     }
 
     /// The readings with at least `min_digits`, longest first.
     pub(super) fn readings(&self, min_digits: usize) -> impl Iterator<Item = Number<'_>> {
-        let groups = (1..=self.count).rev().filter_map(|count| self.lengths.get(..count));
-        groups
-            .map(|groups| (groups, groups.iter().sum()))
-            .take_while(move |&(_, digits)| digits >= min_digits)
-            .filter_map(|(groups, digits)| self.reading(groups, digits))
-    }
-
-    fn reading<'b>(&'b self, groups: &'b [usize], digits: usize) -> Option<Number<'b>> {
-        let end = *self.ends.get(groups.len() - 1)?;
-        let brackets = within(self.text, self.start..end)
-            .bytes()
-            .map(|byte| i32::from(byte == b')') - i32::from(byte == b'('));
-        let prefixes: &[&str] = match brackets.sum() {
-            0 => &["+", ""],
-            1 => &["(+", "+(", "("],
-            _ => return None,
-        };
-        let before = prefixes.iter().find_map(|prefix| {
-            let rest = before(self.text, self.start).strip_suffix(prefix)?;
-            let is_sum = prefix.starts_with('+') && rest.ends_with(|c: char| c.is_ascii_digit());
-            (!is_sum).then_some(rest)
-        })?;
-        let written = within(self.text, before.len()..end);
-        Some(Number {
-            digits: self.digits.get(..digits)?,
-            groups,
-            written,
-            before,
-            after: after(self.text, end),
+        let ends = self.ends.iter().take(self.count).enumerate().rev();
+        ends.take_while(move |(_, end)| end.digits >= min_digits).filter_map(|(last, end)| {
+            let prefix = match (end.unopened, before(self.text, self.start).as_bytes()) {
+                // A plus sign after a digit is a sum or a time zone.
+                (0, [.., b'0'..=b'9', b'+']) => 0,
+                (1, [.., b'(', b'+'] | [.., b'+', b'(']) => 2,
+                (0, [.., b'+']) | (1, [.., b'(']) => 1,
+                (0, _) => 0,
+                _ => return None,
+            };
+            Some(Number {
+                digits: self.digits.get(..end.digits)?,
+                groups: self.lengths.get(..=last)?,
+                written: within(self.text, self.start - prefix..end.offset),
+                before: before(self.text, self.start - prefix),
+                after: after(self.text, end.offset),
+            })
         })
+    }
+}
+
+/// Skips what may stand between two groups, and tells whether it closes (1) or opens (-1) a bracket.
+fn separator(bytes: &[u8]) -> Option<(i8, &[u8])> {
+    match bytes {
+        [b')', b' ' | b'-', rest @ ..] | [b')', rest @ ..] => Some((1, rest)),
+        [b' ' | b'-', b'(', rest @ ..] | [b'(', rest @ ..] => Some((-1, rest)),
+        [b' ', b'-', b' ', rest @ ..]
+        | [b' ', b' ', rest @ ..]
+        | [b' ' | b'-' | b'.' | b'/', rest @ ..] => Some((0, rest)),
+        _ => None,
     }
 }
 
@@ -108,6 +117,11 @@ impl Number<'_> {
     /// Where it stands, with `extra` bytes that follow it.
     pub(super) fn range(&self, extra: usize) -> Range<usize> {
         self.before.len()..self.before.len() + self.written.len() + extra
+    }
+
+    /// Whether it starts with the `+` of a country code.
+    pub(super) fn has_plus(&self) -> bool {
+        matches!(self.written.as_bytes(), [b'+', ..] | [b'(', b'+', ..])
     }
 
     /// Whether it is the end of something longer, such as `ORD-20240115`.
@@ -120,10 +134,18 @@ impl Number<'_> {
                 .is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_digit()))
     }
 
-    /// Whether it is the start of something longer, such as `20240115-001` or `15 10:30`.
+    /// Whether it is the start of something longer, such as `20240115-001` or `15 10:30`. A word typed without a
+    /// space before it does not count.
     pub(super) fn is_joined_after(&self) -> bool {
-        matches!(self.after.as_bytes(), [b'-' | b'.' | b':', b'0'..=b'9', ..])
-            || self.after.starts_with(|c: char| c.is_ascii_alphanumeric())
+        match self.after.as_bytes() {
+            [b'-' | b'.' | b':', b'0'..=b'9', ..] => true,
+            [next, ..] if next.is_ascii_alphabetic() => {
+                let word = leading(head(self.after, 16), |c| c.is_ascii_alphanumeric());
+                word.contains(|c: char| !c.is_ascii_lowercase())
+                    || word.bytes().all(|byte| byte.is_ascii_hexdigit())
+            }
+            _ => false,
+        }
     }
 
     /// Whether it is no part of something longer.

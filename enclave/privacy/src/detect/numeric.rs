@@ -11,8 +11,11 @@ use super::number::{Groups, Number};
 use super::scan::{after, before, first_byte, head, is_listed, leading, pattern, tail, within};
 use super::{Find, card, iban, identity, ip, phone};
 
-/// The fewest digits that a number needs to be read as one of ours.
-const MIN_DIGITS: usize = 6;
+/// The fewest digits of a number that its form gives away.
+const MIN_EVIDENT_DIGITS: usize = 8;
+
+/// The fewest digits of a number that a word gives away.
+const MIN_ANNOUNCED_DIGITS: usize = 6;
 
 /// Finds every IBAN, IPv4 address, card, phone and identity number. The finds may overlap.
 pub(super) fn find(text: &str) -> Vec<Find> {
@@ -45,10 +48,15 @@ impl Walk<'_> {
 
         let groups = Groups::at(text, start);
         let context = LazyCell::new(|| self.context_at(start));
-        let evident = groups.readings(MIN_DIGITS).find_map(|number| evident(&number, &|| *context));
+        let evident =
+            groups.readings(MIN_EVIDENT_DIGITS).find_map(|number| evident(&number, &|| *context));
         let is_evident = evident.is_some();
         let find = evident
-            .or_else(|| groups.readings(MIN_DIGITS).find_map(|number| announced(&number, *context)))
+            .or_else(|| {
+                groups
+                    .readings(MIN_ANNOUNCED_DIGITS)
+                    .find_map(|number| announced(&number, *context))
+            })
             .or_else(|| {
                 identity::lettered(text, start, &|| *context)
                     .map(|range| Find { range, kind: Kind::NATIONAL_ID })

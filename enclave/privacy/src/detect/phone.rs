@@ -14,7 +14,7 @@ pub(super) fn evident(number: &Number, context: &dyn Fn() -> Context) -> Option<
     if is_chinese_mobile(number) {
         return Some(with_extension(number).unwrap_or(number.range(0)));
     }
-    if number.written.contains('+') {
+    if number.has_plus() {
         return is_international(number, number.digits).then(|| with_extension(number))?;
     }
     let unmistakable = is_north_american(number) && number.written.contains(['-', '.', '(']);
