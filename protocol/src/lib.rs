@@ -1,5 +1,26 @@
-//! What crosses a process boundary in Cloister.
+//! What crosses a process boundary in Cloister: the manifest, the attested channel, and the
+//! messages between client, enclave, host and keeper.
 
+pub mod api;
+pub mod channel;
+pub mod frame;
+pub mod host;
+pub mod keeper;
+mod keys;
 mod kind;
+pub mod limits;
+pub mod link;
+pub mod manifest;
+mod plaintext;
+pub mod receipt;
+pub mod service;
+pub mod stored;
+pub mod token;
 
+pub use cloister_attestation::Hex;
+pub use keys::{CryptoFailed, PublicKey, SecretKey, Signature, SigningKey};
 pub use kind::{InvalidKind, Kind};
+pub use plaintext::Plaintext;
+
+/// A SHA-256 hash.
+pub type Digest = Hex<32>;

@@ -1,0 +1,218 @@
+//! The enclave's HTTP/2 interface. Bodies are [frames](crate::frame), and the token is sent as
+//! `authorization: Bearer`. A status other than 200 comes with one [`Failure`].
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+
+use crate::receipt::{Call, Receipt};
+use crate::{Plaintext, SecretKey};
+
+/// `POST` a [`Question`], then an `Option` of a [`Sealed`] conversation; [`Event`]s come back.
+pub const TURNS: &str = "/v1/turns";
+
+/// `GET` the [`User`](crate::token::User) that the token stands for.
+pub const USER: &str = "/v1/user";
+
+/// One turn's input.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Question {
+    /// The messages; the last is the user's new one.
+    pub messages: Vec<Message>,
+    /// Which earlier turns the model sees.
+    pub history: History,
+    /// The client's half of the key that seals the conversation.
+    pub secret: SecretKey,
+    /// How to answer.
+    pub options: Options,
+}
+
+/// Which earlier turns the model sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum History {
+    /// All that the sealed conversation holds, before the messages.
+    Sealed,
+    /// Those among the messages. The sealed conversation has the masked form of those it knows.
+    InMessages,
+}
+
+/// A message as the user reads it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Message {
+    /// Who wrote it.
+    pub role: Role,
+    /// What it says.
+    pub text: Plaintext,
+}
+
+/// Who wrote a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// The caller, as guidance for the model.
+    System,
+    /// The caller.
+    User,
+    /// The model, in an earlier turn.
+    Assistant,
+}
+
+/// How to answer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Options {
+    /// Whether to send [`Event::Seen`].
+    pub explain: bool,
+    /// Texts at which the model stops. They may hold nothing that would be hidden.
+    pub stop: Vec<Plaintext>,
+    /// How the model draws tokens.
+    pub sampling: Sampling,
+}
+
+/// How the model draws tokens, in the terms of OpenAI's API. `None` leaves it to the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "OpenAI's API defines the fields")]
+pub struct Sampling {
+    pub max_completion_tokens: Option<NonZeroU32>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub presence_penalty: Option<f64>,
+    pub frequency_penalty: Option<f64>,
+    pub seed: Option<i64>,
+}
+
+/// Something that happens in a turn. The last is `Done` or `Failed`.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    /// The next part of the restored answer.
+    Text(Plaintext),
+    /// Masked text, as the model read or wrote it.
+    Seen(Seen, String),
+    /// A tool call was decided and has ended.
+    Call(Call),
+    /// The answer is whole.
+    Done(Box<Done>),
+    /// There will be no whole answer.
+    Failed(Failure),
+}
+
+/// Which part of a turn an [`Event::Seen`] shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Seen {
+    /// The user's new message.
+    Question,
+    /// The outcome of the last call.
+    Result,
+    /// The model's text, before it was restored.
+    Answer,
+}
+
+/// The end of a turn.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Done {
+    /// The conversation with this turn in it.
+    pub conversation: Sealed,
+    /// The enclave's signed account of the turn.
+    pub receipt: Receipt,
+    /// Why the model stopped.
+    pub finish: Finish,
+    /// The tokens of all the turn's steps.
+    pub usage: Usage,
+}
+
+/// A conversation that only an enclave can open, and only with the client's secret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sealed(#[serde(with = "serde_bytes")] pub Vec<u8>);
+
+/// Why the model stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    /// It had said what it had to say.
+    Stop,
+    /// It reached a limit on tokens.
+    Length,
+    /// Its provider cut it short.
+    ContentFilter,
+}
+
+/// Tokens, as the model counts them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Tokens read.
+    pub prompt_tokens: u32,
+    /// Tokens written.
+    pub completion_tokens: u32,
+}
+
+/// Why a request failed. The message quotes nothing private.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// Who must act.
+    pub fault: Fault,
+    /// The cause, for a person.
+    pub message: String,
+}
+
+/// The sort of a [`Failure`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// The token is missing, forged or expired.
+    InvalidApiKey,
+    /// The request is malformed, or asks for something that cannot be done.
+    InvalidRequest,
+    /// The request is past a limit.
+    TooLarge,
+    /// The conversation does not fit into the model's context.
+    ContextLengthExceeded,
+    /// The history or the sealed conversation cannot be used.
+    UnknownConversation,
+    /// The model stayed busy.
+    ModelBusy,
+    /// The model failed, or could not be reached.
+    ModelFailed,
+    /// The model took longer than its time limit.
+    ModelTimeout,
+    /// The model did not come to an answer within the manifest's number of steps.
+    TooManySteps,
+    /// The enclave cannot serve now.
+    Unavailable,
+}
+
+impl Failure {
+    /// A failure that `message` explains.
+    pub fn new(fault: Fault, message: impl ToString) -> Self {
+        Self { fault, message: message.to_string() }
+    }
+}
+
+impl Fault {
+    /// The HTTP status for it.
+    pub fn status(self) -> http::StatusCode {
+        use http::StatusCode as Status;
+        match self {
+            Self::InvalidApiKey => Status::UNAUTHORIZED,
+            Self::InvalidRequest | Self::ContextLengthExceeded | Self::UnknownConversation => {
+                Status::BAD_REQUEST
+            }
+            Self::TooLarge => Status::PAYLOAD_TOO_LARGE,
+            Self::TooManySteps => Status::UNPROCESSABLE_ENTITY,
+            Self::ModelBusy => Status::TOO_MANY_REQUESTS,
+            Self::ModelFailed => Status::BAD_GATEWAY,
+            Self::ModelTimeout => Status::GATEWAY_TIMEOUT,
+            Self::Unavailable => Status::SERVICE_UNAVAILABLE,
+        }
+    }
+}
+
+impl Message {
+    /// What client and enclave recognise a message by when it comes back as history. Clients often
+    /// trim what they store, so the space around the text does not count.
+    pub fn fingerprint(&self) -> crate::Digest {
+        let mut hash = aws_lc_rs::digest::Context::new(&aws_lc_rs::digest::SHA256);
+        hash.update(&[self.role as u8]);
+        hash.update(self.text.expose().trim().as_bytes());
+        crate::Digest::from_digest(&hash.finish())
+    }
+}

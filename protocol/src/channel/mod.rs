@@ -1,0 +1,127 @@
+//! The attested channel: post-quantum TLS 1.3, then evidence that is bound to that connection.
+//!
+//! [`Identity`] is the enclave's end and [`Trust`] the verifier's. Either may be the one that
+//! dials. The verifier sends nothing until it holds an [`Attested`], which only it can make.
+
+mod identity;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod trust;
+
+use std::io;
+use std::time::Duration;
+
+use aws_lc_rs::digest::{SHA512, digest};
+use cloister_attestation::{Evidence, NoEvidence, Refused, ReportData};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncWrite};
+pub use tokio_rustls::TlsStream;
+
+use crate::frame::FrameError;
+use crate::manifest::ManifestError;
+use crate::{Digest, PublicKey};
+pub use identity::Identity;
+pub use trust::{Attested, Enclave, Trust};
+
+/// How long a peer may take over the handshake and the evidence.
+const SETUP_TIME: Duration = Duration::from_secs(20);
+
+/// A connection to run the channel over.
+pub trait Transport: AsyncRead + AsyncWrite + Unpin {}
+impl<S: AsyncRead + AsyncWrite + Unpin> Transport for S {}
+
+/// The first frame after the handshake, from the enclave.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    /// Evidence whose report data commits to this connection and to the fields below.
+    pub evidence: Evidence,
+    /// The bytes of the manifest's bundle.
+    #[serde(with = "serde_bytes")]
+    pub manifest: Vec<u8>,
+    /// The key that signs receipts.
+    pub key: PublicKey,
+}
+
+/// Why no channel came about.
+#[derive(Debug, thiserror::Error)]
+pub enum ChannelError {
+    /// The peer answered, and is not to be trusted.
+    #[error(transparent)]
+    Untrusted(#[from] Untrusted),
+    /// The connection failed before anything could be judged.
+    #[error("the connection failed before any evidence came: {0}")]
+    Io(io::Error),
+    /// The enclave could not make evidence.
+    #[error(transparent)]
+    NoEvidence(#[from] NoEvidence),
+}
+
+/// Why a peer is not trusted.
+#[derive(Debug, thiserror::Error)]
+pub enum Untrusted {
+    /// It does not speak this TLS, or has another key than the pinned one.
+    #[error("the peer did not complete Cloister's post-quantum handshake: {0}")]
+    Handshake(String),
+    /// What it sent is not a greeting.
+    #[error("the peer sent no evidence that can be read: {0}")]
+    Greeting(FrameError),
+    /// Its evidence does not pass the policy.
+    #[error(transparent)]
+    Evidence(#[from] Refused),
+    /// It is the trusted code, under other rules.
+    #[error(
+        "the enclave runs a different manifest than is trusted\n  trusted  {trusted:#}\n  running  {running:#}"
+    )]
+    OtherManifest {
+        /// The digest that the verifier was given.
+        trusted: Digest,
+        /// The digest in the evidence.
+        running: Digest,
+    },
+    /// Its manifest is the trusted one, but not one that this release understands.
+    #[error("the enclave's manifest cannot be read: {0}")]
+    Manifest(#[from] ManifestError),
+}
+
+/// What the report data must be. The exporter value differs for every connection, so evidence
+/// cannot be replayed or relayed; the label keeps what a client is shown from serving at a keeper.
+fn binding<S>(
+    stream: &TlsStream<S>,
+    enclave_dialled: bool,
+    manifest: Digest,
+    key: PublicKey,
+) -> Result<ReportData, ChannelError> {
+    let label: &[u8] =
+        if enclave_dialled { b"cloister v1 enclave dials" } else { b"cloister v1 enclave serves" };
+    let exported = tls::export(stream)?;
+    Ok(ReportData::from_digest(&digest(&SHA512, &[label, &exported, &manifest.0, &key.0].concat())))
+}
+
+async fn in_time<T>(
+    setup: impl Future<Output = Result<T, ChannelError>>,
+) -> Result<T, ChannelError> {
+    tokio::time::timeout(SETUP_TIME, setup).await.map_err(io::Error::from)?
+}
+
+impl From<rustls::Error> for ChannelError {
+    fn from(error: rustls::Error) -> Self {
+        Untrusted::Handshake(error.to_string()).into()
+    }
+}
+
+impl From<io::Error> for ChannelError {
+    fn from(error: io::Error) -> Self {
+        error.downcast::<rustls::Error>().map_or_else(Self::Io, Self::from)
+    }
+}
+
+impl From<FrameError> for ChannelError {
+    fn from(error: FrameError) -> Self {
+        match error {
+            FrameError::Closed => Self::Io(io::ErrorKind::UnexpectedEof.into()),
+            FrameError::Io(error) => error.into(),
+            unreadable => Untrusted::Greeting(unreadable).into(),
+        }
+    }
+}

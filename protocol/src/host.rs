@@ -1,0 +1,48 @@
+//! What the enclave asks of the host. It believes none of the answers.
+//!
+//! The enclave connects and sends one [`Request`]. The host sends one [`Reply`]; after `Ok`, the
+//! connection carries what was asked for.
+
+use serde::{Deserialize, Serialize};
+
+/// Something outside the enclave.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    /// The bytes of the manifest's bundle, to the end of the stream.
+    Manifest,
+    /// The embedded model's GGUF file, to the end of the stream.
+    Weights,
+    /// A tunnel to the keeper.
+    Keeper,
+    /// A tunnel to a tool or model.
+    Tunnel(Destination),
+}
+
+/// A TCP server.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Destination {
+    /// A name, or an IP address with an IPv6 one in brackets.
+    pub host: String,
+    /// Its port.
+    pub port: u16,
+}
+
+/// The host's answer.
+pub type Reply = Result<(), Unavailable>;
+
+/// Why the host says that it cannot help. It carries no text, so the host has no say in a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Unavailable {
+    /// The request could not be read.
+    #[error("the host could not read the request")]
+    Malformed,
+    /// The destination is not in the manifest.
+    #[error("the host dials only what the manifest names")]
+    NotInManifest,
+    /// The name did not resolve, or nothing answered.
+    #[error("the host could not connect")]
+    Unreachable,
+    /// The host has no such file.
+    #[error("the host could not open the file")]
+    NoFile,
+}

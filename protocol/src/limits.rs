@@ -1,0 +1,89 @@
+//! The size limits that every party enforces.
+
+use std::fmt;
+
+const MIB: usize = 1 << 20;
+
+/// A limit in bytes, which shows itself in a refusal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    /// What is limited.
+    pub subject: &'static str,
+    /// The largest size that is allowed.
+    pub bytes: usize,
+}
+
+/// A question with its history.
+pub const REQUEST: Limit = Limit { subject: "a request", bytes: 16 * MIB };
+/// One result of a tool, before it is filtered.
+pub const TOOL_RESULT: Limit = Limit { subject: "a tool result", bytes: 64 * MIB };
+/// One reply of a remote model.
+pub const MODEL_REPLY: Limit = Limit { subject: "a model's reply", bytes: 64 * MIB };
+/// A sealed conversation.
+pub const CONVERSATION: Limit = Limit { subject: "a conversation", bytes: 192 * MIB };
+/// One event of a turn; the largest carries the conversation.
+pub const EVENT: Limit = Limit { subject: "an event", bytes: 256 * MIB };
+/// A manifest with the files that it names.
+pub const MANIFEST: Limit = Limit { subject: "a manifest with its files", bytes: 4 * MIB };
+/// A message that sets up a connection; the largest carries the manifest.
+pub const GREETING: Limit = Limit { subject: "a greeting", bytes: 5 * MIB };
+
+/// How deep JSON may nest.
+pub const JSON_DEPTH: usize = 128;
+
+/// Something was larger than its limit.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TooLarge(pub Limit);
+
+/// JSON was nested deeper than [`JSON_DEPTH`].
+#[derive(Debug, thiserror::Error)]
+#[error("JSON is limited to {JSON_DEPTH} levels of nesting")]
+pub struct TooDeep;
+
+impl Limit {
+    /// Refuses a size past the limit.
+    pub fn check(self, bytes: usize) -> Result<(), TooLarge> {
+        if bytes > self.bytes { Err(TooLarge(self)) } else { Ok(()) }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is limited to {} MiB", self.subject, self.bytes / MIB)
+    }
+}
+
+/// Refuses deep nesting anywhere in `json`, also in the parts that a parser would skip.
+pub fn check_depth(json: &[u8]) -> Result<(), TooDeep> {
+    let (mut depth, mut in_string) = (0_usize, false);
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) if depth == JSON_DEPTH => return Err(TooDeep),
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn allows_exactly_the_stated_depth() {
+        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+        assert!(check_depth(nested(128).as_bytes()).is_ok());
+        assert!(check_depth(nested(129).as_bytes()).is_err());
+    }
+
+    #[test]
+    fn does_not_count_brackets_in_strings() {
+        assert!(check_depth(format!(r#"["\"{}"]"#, "[".repeat(200)).as_bytes()).is_ok());
+    }
+}

@@ -1,0 +1,107 @@
+//! The manifest: the owner's rules, which the evidence covers and every client can read.
+
+mod bundle;
+mod check;
+mod error;
+mod model;
+mod result;
+mod server;
+#[cfg(test)]
+mod tests;
+mod tool;
+
+use std::num::NonZeroU32;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+pub use bundle::{Bundle, Pins};
+pub use error::ManifestError;
+pub use model::{Embedded, Model, Remote, Weights};
+pub use result::{Field, Rule, Shape};
+pub use server::{HttpsUrl, Seconds, SecretName, Server};
+pub use tool::{Argument, Name, Origin, Risk, Tool, Type};
+
+/// A manifest that has passed every check.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The agent's name, which is also the model's name at the proxy.
+    pub name: String,
+    /// What the model is told in every turn.
+    #[serde(default)]
+    pub instructions: String,
+    /// How tools are chosen for a question.
+    #[serde(default)]
+    pub tier: Tier,
+    /// What the owner may read afterwards.
+    #[serde(default)]
+    pub transcripts: Transcripts,
+    /// How many times the model is asked in one turn, at most.
+    #[serde(default = "eight")]
+    pub max_steps: NonZeroU32,
+    /// Whether an answer that the enclave does not know is taken as history despite `hide` rules.
+    #[serde(default)]
+    pub foreign_history: bool,
+    /// The model.
+    #[serde(default)]
+    pub model: Model,
+    /// The tools, in the order written.
+    #[serde(default)]
+    pub tools: IndexMap<Name, Tool>,
+}
+
+/// How tools are chosen for a question. A manifest has no skills, so both offer the same.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    /// Every tool that the user may use.
+    Full,
+    /// As `Full`, narrowed by skills.
+    #[default]
+    Balanced,
+}
+
+/// What the owner may read of conversations.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transcripts {
+    /// Nothing.
+    #[default]
+    None,
+}
+
+impl Manifest {
+    /// Reads and checks a manifest's TOML.
+    pub fn parse(text: &str) -> Result<Self, ManifestError> {
+        let manifest =
+            toml::from_str(text).map_err(|error| ManifestError::from_toml(text, &error))?;
+        check::references(&manifest)?;
+        Ok(manifest)
+    }
+
+    /// The remote model, if there is one, and every tool.
+    pub fn servers(&self) -> impl Iterator<Item = Server<'_>> {
+        let model = match &self.model {
+            Model::Remote(remote) => Some(remote.server()),
+            Model::Embedded(_) => None,
+        };
+        model.into_iter().chain(self.tools.values().map(Tool::server))
+    }
+
+    /// The `hide` and other rules of every tool's result.
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.tools.values().flat_map(|tool| tool.result.fields()).map(|field| &field.rule)
+    }
+
+    /// Whether an answer from elsewhere may be masked afresh. It may not if it could hold values
+    /// that only a `hide` rule knew, unless the owner says so.
+    pub fn takes_foreign_history(&self) -> bool {
+        self.foreign_history || !self.rules().any(|rule| matches!(rule, Rule::Hide { .. }))
+    }
+}
+
+fn eight() -> NonZeroU32 {
+    NonZeroU32::MIN.saturating_add(7)
+}

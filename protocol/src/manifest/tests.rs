@@ -1,0 +1,145 @@
+use super::*;
+use crate::{Hex, Kind};
+
+const GOOD: &str = r#"name = "support"
+[model]
+url = "https://models.example/v1"
+name = "some-model"
+
+[tools.orders]
+url = "https://shop.example/orders"
+roles = ["support"]
+args.phone = { accepts = ["PHONE"] }
+result."orders[].id" = "verbatim"
+result."orders[].email" = { hide = "EMAIL" }
+
+[tools.mail]
+url = "https://shop.example/mail"
+args.to = { accepts = ["EMAIL"], from = ["user", "orders.orders[].email"] }
+args.subject = { type = "string" }
+"#;
+
+const PINS: Pins = Pins { keeper: Hex([1; 32]), tokens: Hex([2; 32]), weights: None };
+
+fn error_after(from: &str, to: &str) -> String {
+    assert!(GOOD.contains(from), "{from}");
+    Manifest::parse(&GOOD.replacen(from, to, 1)).unwrap_err().to_string()
+}
+
+#[test]
+fn defaults_are_the_strict_ones() {
+    let manifest = Manifest::parse(GOOD).unwrap();
+    assert_eq!(manifest.max_steps.get(), 8);
+    assert!(!manifest.takes_foreign_history());
+    assert!(matches!(&manifest.model, Model::Remote(remote) if !remote.stream));
+    assert_eq!(manifest.tools["orders"].args["phone"].origins(), Some(&[Origin::User][..]));
+    let subject = &manifest.tools["mail"].args["subject"];
+    assert_eq!((subject.origins(), &subject.accepts[..], subject.optional), (None, &[][..], false));
+    let hidden = Rule::Hide { kind: Kind::EMAIL, reveal: true };
+    assert_eq!(manifest.rules().collect::<Vec<_>>(), [&Rule::Verbatim, &hidden]);
+}
+
+#[test]
+fn reads_a_file_with_a_byte_order_mark_and_crlf() {
+    let manifest = Manifest::parse(&format!("\u{feff}{}", GOOD.replace('\n', "\r\n"))).unwrap();
+    assert_eq!((manifest.name.as_str(), manifest.tools.len()), ("support", 2));
+}
+
+#[test]
+fn a_slip_gets_its_place_and_a_suggestion() {
+    for (from, to, place, meant) in [
+        ("roles", "role", "line 8: unknown key `role`", "roles"),
+        ("accepts", "acepts", "line 9: unknown key `acepts`", "accepts"),
+        ("\"verbatim\"", "\"Verbatim\"", "line 10: unknown value", "verbatim"),
+        ("hide =", "hid =", "line 11: unknown key `hid`", "hide"),
+        ("\"PHONE\"", "\"PHON\"", "tools.orders.args.phone:", "PHONE"),
+        (
+            "orders.orders[].email",
+            "orders.orders.email",
+            "tools.mail.args.to:",
+            "orders.orders[].email",
+        ),
+    ] {
+        let error = error_after(from, to);
+        assert!(error.starts_with(place), "{error}");
+        assert!(error.ends_with(&format!("did you mean `{meant}`?")), "{error}");
+    }
+}
+
+#[test]
+fn what_is_not_built_is_an_error() {
+    for (before, line, word) in [
+        ("[model]", "tier = 'high'", "high"),
+        ("[model]", "transcripts = 'masked'", "masked"),
+        ("roles", "risk = 'high'", "high"),
+        ("roles", "sensitive = true", "sensitive"),
+        ("roles", "budget = 2.0", "budget"),
+        ("roles", "result.amount = { range = 100 }", "range"),
+        ("roles", "result.mean = { noise = { epsilon = 0.5 } }", "noise"),
+    ] {
+        let error = error_after(before, &format!("{line}\n{before}"));
+        assert!(
+            error.ends_with(&format!("`{word}` is not supported here by this release")),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn refuses_rules_that_cannot_hold() {
+    for (from, to, cause) in [
+        ("https://shop", "http://shop", "must start with https://"),
+        ("https://shop", "https://me:hunter2@shop", "no password"),
+        ("roles", "secret = 'sk-hunter2'\nroles", "not the secret itself"),
+        ("roles", "timeout = 0\nroles", "`timeout` is in seconds"),
+        ("roles", "result.orders = 'scan'\nroles", "overlaps"),
+        ("roles", "result.'orders.id' = 'scan'\nroles", "overlaps"),
+        ("orders[].id", "orders[0].id", "not a result path"),
+        ("orders[].id", "orders..id", "not a result path"),
+        ("hide = \"EMAIL\"", "hide = \"LITERAL\"", "reserved"),
+        ("hide = \"EMAIL\"", "hide = \"email\"", "capital"),
+        ("[tools.mail]", "[tools.user]", "is an origin"),
+        ("type = \"string\"", "text = true, from = ['user']", "needs `accepts`"),
+        ("name = \"some-model\"", "", "needs its `name`"),
+        ("url = \"https://models.example/v1\"", "file = 'model.gguf'", "`sha256`"),
+    ] {
+        let error = error_after(from, to);
+        assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
+    }
+}
+
+#[test]
+fn the_digest_covers_text_files_and_pins() {
+    let digest = |text: &str, file: &[u8], pins| {
+        Bundle::assemble(text.into(), [("a".into(), file.to_vec())].into(), pins).unwrap().digest()
+    };
+    let weights = |byte| Pins { weights: Some(Hex([byte; 32])), ..PINS };
+    let all = [
+        digest(GOOD, b"", PINS),
+        digest(&GOOD.replace("support", "sales"), b"", PINS),
+        digest(GOOD, b"x", PINS),
+        digest(GOOD, b"", Pins { keeper: Hex([3; 32]), ..PINS }),
+        digest(GOOD, b"", Pins { tokens: Hex([3; 32]), ..PINS }),
+        digest("name = 'a'", b"", weights(1)),
+        digest("name = 'a'", b"", weights(2)),
+    ];
+    assert_eq!(all.iter().collect::<std::collections::HashSet<_>>().len(), all.len());
+    assert_eq!(digest(GOOD, b"", PINS), all[0]);
+}
+
+#[test]
+fn an_embedded_model_must_be_pinned() {
+    let error = Bundle::assemble("name = 'a'".into(), Default::default(), PINS).unwrap_err();
+    assert!(error.to_string().contains("pinned weights"));
+}
+
+#[test]
+fn a_ca_file_holds_certificates_and_no_key() {
+    let text = GOOD.replace("roles", "ca = 'ca.pem'\nroles");
+    for (file, cause) in [("", "no certificate"), ("-----BEGIN EC PRIVATE KEY-----", "private key")]
+    {
+        let files = [("ca.pem".into(), file.into())].into();
+        let error = Bundle::assemble(text.clone(), files, PINS).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

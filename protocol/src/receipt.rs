@@ -1,0 +1,100 @@
+//! The enclave's signed account of a turn.
+
+use serde::{Deserialize, Serialize};
+
+use crate::keys::is_signed;
+use crate::{CryptoFailed, Digest, PublicKey, Signature, SigningKey};
+
+const VERSION: u8 = 1;
+const LABEL: &str = "cloister receipt";
+
+/// An [`Account`] under the signature of the key that the enclave's evidence commits to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    version: u8,
+    account: Account,
+    key: PublicKey,
+    signature: Signature,
+}
+
+/// What happened in a turn. It holds no hidden value.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Account {
+    /// When the turn ended, in seconds since 1970 by the keeper's clock.
+    pub time: u64,
+    /// The digest of the manifest.
+    pub manifest: Digest,
+    /// The model, and how much of it the evidence covers.
+    pub model: String,
+    /// Every call that the model proposed.
+    pub calls: Vec<Call>,
+    /// The SHA-256 of the restored answer.
+    pub answer: Digest,
+}
+
+/// One call that the model proposed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    /// The tool, as the model named it.
+    pub tool: String,
+    /// The arguments as the model wrote them, with placeholders.
+    pub arguments: String,
+    /// The placeholders whose values were sent to the tool.
+    pub released: Vec<String>,
+    /// How it ended.
+    pub outcome: Outcome,
+}
+
+/// How a call ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The tool gave a result.
+    Answered,
+    /// The gate sent nothing, for this reason.
+    Refused(String),
+    /// The call was let through but gave no result, for this reason.
+    Failed(String),
+}
+
+impl Receipt {
+    /// Signs `account`.
+    pub fn sign(account: Account, key: &SigningKey) -> Result<Self, CryptoFailed> {
+        let signature = key.sign(&signed_bytes(VERSION, &account).ok_or(CryptoFailed)?)?;
+        Ok(Self { version: VERSION, account, key: key.public(), signature })
+    }
+
+    /// The account, if `key` signed it for this very `answer`.
+    pub fn verify(&self, key: &PublicKey, answer: &str) -> Option<&Account> {
+        let holds = self.key == *key
+            && self.account.answer == Digest::sha256(answer.as_bytes())
+            && is_signed(key, &signed_bytes(self.version, &self.account)?, &self.signature.0);
+        holds.then_some(&self.account)
+    }
+}
+
+fn signed_bytes(version: u8, account: &Account) -> Option<Vec<u8>> {
+    postcard::to_stdvec(&(LABEL, version, account)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Hex, SecretKey};
+
+    #[test]
+    fn holds_for_one_key_answer_and_account() {
+        let [key, other] =
+            [(); 2].map(|()| SigningKey::from_seed(&SecretKey::generate().unwrap()).unwrap());
+        let answer = Digest::sha256(b"yes");
+        let account =
+            Account { time: 1, manifest: Hex([0; 32]), model: "m".into(), calls: vec![], answer };
+        let mut receipt = Receipt::sign(account, &key).unwrap();
+
+        assert!(receipt.verify(&key.public(), "yes").is_some());
+        assert!(receipt.verify(&key.public(), "no").is_none());
+        assert!(receipt.verify(&other.public(), "yes").is_none());
+        receipt.account.time = 2;
+        assert!(receipt.verify(&key.public(), "yes").is_none());
+    }
+}

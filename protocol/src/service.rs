@@ -1,0 +1,45 @@
+//! How the long-running programs start, accept connections and stop.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::{self, ExitCode};
+use std::time::Duration;
+
+/// Sends this process's log to standard error.
+pub fn start_log() {
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+}
+
+/// Tells whoever started this process that it now serves at `address`.
+pub fn announce_ready(address: impl Display) {
+    // Nobody may be listening, which is no reason to stop serving.
+    let _ = writeln!(io::stdout(), "ready {address}");
+}
+
+/// Ends this process when its standard input closes, as it does however the parent dies.
+pub fn exit_with_parent() {
+    std::thread::spawn(|| {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        process::exit(0)
+    });
+}
+
+/// Shows the error that ended a service, and gives the exit status for it.
+pub fn fail(error: impl Display) -> ExitCode {
+    let _ = writeln!(io::stderr(), "error: {error}");
+    ExitCode::FAILURE
+}
+
+/// The next connection from `accept`. A failure, such as running out of descriptors, is waited out.
+pub async fn next_connection<S, A, F>(accept: impl Fn() -> F) -> S
+where
+    F: Future<Output = io::Result<(S, A)>>,
+{
+    loop {
+        match accept().await {
+            Ok((stream, _)) => return stream,
+            Err(error) => tracing::warn!("cannot accept a connection: {error}"),
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}

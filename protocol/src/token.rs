@@ -1,0 +1,133 @@
+//! Users' tokens: JWTs signed with Ed25519 under the key that the manifest pins.
+
+use std::collections::BTreeMap;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use serde::{Deserialize, Serialize};
+
+use crate::{CryptoFailed, Plaintext, PublicKey, SigningKey};
+
+/// A token as its holder has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Token(Plaintext);
+
+/// Who a token was issued to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct User {
+    /// The name that conversations are sealed for.
+    #[serde(rename = "sub")]
+    pub name: String,
+    /// The roles that decide which tools are on offer.
+    pub roles: Vec<String>,
+    /// Further facts that the owner vouches for.
+    pub attrs: BTreeMap<String, String>,
+}
+
+/// Why a token is not accepted.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TokenError {
+    /// It is not a token, or not one of this owner's.
+    #[error("the token is not one that this enclave's owner issued; see `cloister token`")]
+    Invalid,
+    /// Its time has run out.
+    #[error("the token has expired; the owner can issue another with `cloister token`")]
+    Expired,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Claims {
+    #[serde(flatten)]
+    user: User,
+    exp: u64,
+}
+
+impl Token {
+    /// Signs a token for `user`.
+    pub fn issue(user: User, expires: SystemTime, key: &SigningKey) -> Result<Self, CryptoFailed> {
+        let claims = Claims { user, exp: seconds(expires) };
+        let key = EncodingKey::from_ed_der(key.pkcs8());
+        jsonwebtoken::encode(&Header::new(Algorithm::EdDSA), &claims, &key)
+            .map(|jwt| Self(jwt.into()))
+            .map_err(|_| CryptoFailed)
+    }
+
+    /// The user, if `key` signed this token and it has not expired at `now`.
+    pub fn verify(&self, key: &PublicKey, now: SystemTime) -> Result<User, TokenError> {
+        let mut validation = Validation::new(Algorithm::EdDSA);
+        validation.validate_exp = false; // The library would ask the system's clock.
+        let key = DecodingKey::from_ed_der(&key.0);
+        let Claims { user, exp } = jsonwebtoken::decode(self.expose(), &key, &validation)
+            .map_err(|_| TokenError::Invalid)?
+            .claims;
+        if seconds(now) < exp { Ok(user) } else { Err(TokenError::Expired) }
+    }
+
+    /// The name in the token, unverified: good for filing things that only the enclave can open.
+    pub fn claimed_name(&self) -> Result<String, TokenError> {
+        jsonwebtoken::dangerous::insecure_decode_claims::<User>(self.expose())
+            .map(|user| user.name)
+            .map_err(|_| TokenError::Invalid)
+    }
+
+    /// The JWT itself.
+    pub fn expose(&self) -> &str {
+        self.0.expose()
+    }
+}
+
+impl From<&str> for Token {
+    fn from(jwt: &str) -> Self {
+        Self(jwt.trim().into())
+    }
+}
+
+/// Whole seconds since 1970.
+pub fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::SecretKey;
+
+    fn key() -> SigningKey {
+        SigningKey::from_seed(&SecretKey::generate().unwrap()).unwrap()
+    }
+
+    fn ada() -> User {
+        let attrs = [("team".into(), "north".into())].into();
+        User { name: "ada".into(), roles: vec!["support".into()], attrs }
+    }
+
+    fn at(seconds: u64) -> SystemTime {
+        UNIX_EPOCH + Duration::from_secs(seconds)
+    }
+
+    #[test]
+    fn expires_by_the_given_clock_and_no_other() {
+        let key = key();
+        let token = Token::issue(ada(), at(1000), &key).unwrap();
+        assert_eq!(token.verify(&key.public(), at(999)), Ok(ada()));
+        assert_eq!(token.verify(&key.public(), at(1000)), Err(TokenError::Expired));
+    }
+
+    #[test]
+    fn refuses_a_token_under_another_key() {
+        let token = Token::issue(ada(), at(1000), &key()).unwrap();
+        assert_eq!(token.verify(&key().public(), at(0)), Err(TokenError::Invalid));
+    }
+
+    #[test]
+    fn refuses_a_token_that_uses_the_public_key_as_a_shared_secret() {
+        let public = key().public();
+        let secret = EncodingKey::from_secret(&public.0).unwrap();
+        let claims = Claims { user: ada(), exp: 1000 };
+        let jwt = jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &secret).unwrap();
+        assert_eq!(Token::from(jwt.as_str()).verify(&public, at(0)), Err(TokenError::Invalid));
+    }
+}
