@@ -1,3 +1,24 @@
-//! Detector, vault, gate and result filters.
+//! What keeps values from the model, and from the tools that may not have them. No I/O.
+//!
+//! A [`Conversation`] begins a [`Turn`], which hides the question and gives the model a [`Prompt`].
+//! The [`Gate`] makes [`Released`] arguments of a [`ProposedCall`], the turn filters the tool's
+//! result into [`Masked`] text, and the answer is restored on its way out.
 
+mod conversation;
 pub mod detect;
+mod filter;
+mod gate;
+mod ledger;
+mod placeholder;
+mod prompt;
+mod restore;
+mod turn;
+mod vault;
+
+pub use conversation::{Conversation, QuestionError};
+pub use filter::InvalidResult;
+pub use gate::{Gate, Refusal, Released};
+pub use placeholder::Placeholder;
+pub use prompt::{Masked, Message, Offer, Parameter, Prompt, ProposedCall};
+pub use turn::{ToolFailure, Turn};
+pub use vault::mask;

@@ -1,0 +1,138 @@
+//! What is kept between turns, and how a question takes it up again.
+
+use std::collections::HashMap;
+
+use cloister_protocol::api::{self, History, Question, Role};
+use cloister_protocol::manifest::{Manifest, Origin, Rule};
+use cloister_protocol::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::Ledger;
+use crate::vault::{Echoes, Survey, Vault};
+use crate::{Message, Turn};
+
+/// A conversation's vault, the origins of its values, and its masked messages. It holds plaintext,
+/// so it leaves the enclave only sealed.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Conversation {
+    pub(crate) vault: Vault,
+    pub(crate) ledger: Ledger,
+    pub(crate) known: Vec<Known>,
+}
+
+/// A message as the user has it, and what the model has in its place: for an answer, all the steps
+/// that led to it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Known {
+    pub fingerprint: Digest,
+    pub masked: Vec<Message<String>>,
+}
+
+/// Why a question cannot be put to the model.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum QuestionError {
+    /// There is nothing to answer.
+    #[error("the last message must be the user's")]
+    NoQuestion,
+    /// The history has an answer that could hold values which only a `hide` rule knew.
+    #[error(
+        "message {0} is an answer that this conversation does not know, so what was hidden in it \
+         cannot be hidden again; send the history back unchanged, start a new conversation, or \
+         ask the owner to set `foreign_history = true`"
+    )]
+    ForeignAnswer(usize),
+    /// A stop sequence would reach the model as it is.
+    #[error("`stop` holds a value that must be hidden from the model")]
+    PrivateStop,
+}
+
+impl Conversation {
+    /// Hides all that is new in `question`, and starts the turn that answers it.
+    pub fn begin<'m>(
+        mut self,
+        manifest: &'m Manifest,
+        question: &Question,
+    ) -> Result<Turn<'m>, QuestionError> {
+        let Question { messages, history, options, .. } = question;
+        let recalled = self.recall(messages)?;
+        let fresh = || messages.iter().zip(&recalled).filter(|(_, known)| known.is_none());
+        let is_foreign = |(message, known): (&api::Message, &Option<usize>)| {
+            message.role == Role::Assistant && known.is_none() && !manifest.takes_foreign_history()
+        };
+        if let Some(index) = messages.iter().zip(&recalled).position(is_foreign) {
+            return Err(QuestionError::ForeignAnswer(index + 1));
+        }
+
+        let mut survey = Survey::new(&mut self.vault, Echoes::default());
+        let stop = options.stop.iter().map(|stop| stop.expose());
+        for text in fresh().map(|(message, _)| message.text.expose()).chain(stop.clone()) {
+            survey.note(text, &Rule::Scan);
+        }
+        let mut hider = survey.finish();
+        if stop.clone().any(|stop| hider.hide(stop, &Rule::Scan, None) != stop) {
+            return Err(QuestionError::PrivateStop);
+        }
+
+        let mut context = Vec::new();
+        if *history == History::Sealed {
+            context.extend(self.known.iter().flat_map(|known| known.masked.iter().cloned()));
+        }
+        for (message, recalled) in messages.iter().zip(&recalled) {
+            if let Some(known) = recalled.and_then(|index| self.known.get(index)) {
+                context.extend(known.masked.iter().cloned());
+                continue;
+            }
+            let origin = (message.role != Role::Assistant).then_some(&Origin::User);
+            let text = hider.hide(message.text.expose(), &Rule::Scan, origin).into_owned();
+            if let Some(origin) = origin {
+                self.ledger.record_text(origin, &text);
+            }
+            let masked = match message.role {
+                Role::System => Message::System(text),
+                Role::User => Message::User(text),
+                Role::Assistant => Message::Assistant(text, Vec::new()),
+            };
+            if message.role != Role::System {
+                self.known.push(Known { fingerprint: message.fingerprint(), masked: vec![masked.clone()] });
+            }
+            context.push(masked);
+        }
+        drop(hider);
+        Ok(Turn::new(self, manifest, context, stop.map(str::to_owned).collect()))
+    }
+
+    /// For each message before the user's last, the known message that it is, if any.
+    fn recall(&self, messages: &[api::Message]) -> Result<Vec<Option<usize>>, QuestionError> {
+        let mut spoken: Vec<_> =
+            messages.iter().enumerate().filter(|(_, message)| message.role != Role::System).collect();
+        spoken.pop().filter(|(_, last)| last.role == Role::User).ok_or(QuestionError::NoQuestion)?;
+        let spoken: Vec<_> = spoken.into_iter().map(|(at, message)| (at, message.fingerprint())).collect();
+
+        let mut places = HashMap::<_, Vec<usize>>::new();
+        let mut previous = None;
+        for (index, known) in self.known.iter().enumerate() {
+            places.entry((None, known.fingerprint)).or_default().push(index);
+            if previous.is_some() {
+                places.entry((previous, known.fingerprint)).or_default().push(index);
+            }
+            previous = Some(known.fingerprint);
+        }
+
+        // One text can be the answer of several turns. Prefer one that follows the same message,
+        // and work backwards, since it is old turns that clients drop.
+        let mut recalled = vec![None; messages.len()];
+        let mut cursor = self.known.len();
+        for (nth, &(at, fingerprint)) in spoken.iter().enumerate().rev() {
+            let previous = nth.checked_sub(1).and_then(|nth| spoken.get(nth)).map(|&(_, it)| it);
+            let Some(places) = places.get(&(previous, fingerprint)).or(places.get(&(None, fingerprint)))
+            else {
+                continue;
+            };
+            let earlier = places.partition_point(|&index| index < cursor);
+            if let (Some(&index), Some(slot)) = (places.get(earlier.saturating_sub(1)), recalled.get_mut(at)) {
+                (*slot, cursor) = (Some(index), index);
+            }
+        }
+        Ok(recalled)
+    }
+}

@@ -1,0 +1,186 @@
+//! Cuts a tool's JSON down to the fields that the manifest lists, and hands each value to the vault.
+
+use std::borrow::Cow;
+
+use cloister_protocol::Kind;
+use cloister_protocol::limits::{self, TooDeep};
+use cloister_protocol::manifest::{Field, Rule, Shape};
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+
+use crate::detect;
+
+static SECRET: Rule = Rule::Hide { kind: Kind::SECRET, reveal: true };
+
+/// Why a result cannot be filtered. It quotes nothing of the result.
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidResult {
+    /// It is not JSON.
+    #[error("the result is not JSON in UTF-8")]
+    NotJson,
+    /// It is nested too deeply.
+    #[error(transparent)]
+    TooDeep(#[from] TooDeep),
+    /// None of the rules could apply to it.
+    #[error("the result is not the object or array that the manifest's result rules describe")]
+    WrongShape,
+}
+
+/// A string or number in a listed field.
+pub(crate) struct Value<'a> {
+    pub text: &'a str,
+    pub rule: &'a Rule,
+    /// The path of the field.
+    pub path: &'a str,
+    /// False inside an object that is hidden whole.
+    pub is_shown: bool,
+}
+
+/// The JSON in `body`.
+pub(crate) fn parse(body: &[u8]) -> Result<&RawValue, InvalidResult> {
+    limits::check_depth(body)?;
+    Ok(serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))?)
+}
+
+/// Compact JSON of the listed fields, with each value that `replace` answers for replaced.
+pub(crate) fn filter(
+    json: &RawValue,
+    shape: &Shape,
+    replace: impl FnMut(Value<'_>) -> Option<String>,
+) -> Result<String, InvalidResult> {
+    if !fits(json, shape) {
+        return Err(InvalidResult::WrongShape);
+    }
+    let mut filter = Filter { output: String::new(), replace };
+    filter.place(json, shape, "")?;
+    Ok(filter.output)
+}
+
+struct Filter<F> {
+    output: String,
+    replace: F,
+}
+
+impl<F: FnMut(Value<'_>) -> Option<String>> Filter<F> {
+    fn place(&mut self, json: &RawValue, shape: &Shape, key: &str) -> Result<(), InvalidResult> {
+        match shape {
+            Shape::Dropped => self.output.push_str("{}"),
+            _ if json.get() == "null" => self.output.push_str("null"),
+            Shape::Field(field) => self.field(json.get(), field, key)?,
+            Shape::Array(item) => {
+                self.output.push('[');
+                let items: Vec<&RawValue> = serde_json::from_str(json.get())?;
+                for json in items.into_iter().filter(|json| fits(json, item)) {
+                    self.separate();
+                    self.place(json, item, key)?;
+                }
+                self.output.push(']');
+            }
+            Shape::Object(listed) => {
+                self.output.push('{');
+                for (key, json) in serde_json::from_str::<IndexMap<String, &RawValue>>(json.get())? {
+                    if let Some(shape) = listed.get(&key).filter(|shape| fits(json, shape)) {
+                        self.separate();
+                        self.output.push_str(&serde_json::to_string(&key)?);
+                        self.output.push(':');
+                        self.place(json, shape, &key)?;
+                    }
+                }
+                self.output.push('}');
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies one rule to all of `json`, token by token, so that depth costs nothing and numbers
+    /// keep their spelling.
+    fn field(&mut self, json: &str, field: &Field, key: &str) -> Result<(), InvalidResult> {
+        let hides = matches!(field.rule, Rule::Hide { .. });
+        let mut key = Cow::Borrowed(key);
+        // Under `hide`, an object's keys may be data too, so the whole object is one value.
+        let (mut object, mut depth) = (json, 0_usize);
+        let mut rest = json;
+        while let Some((token, after)) = next_token(rest)? {
+            let is_key = after.trim_start().starts_with(':');
+            match token {
+                "{" if hides => {
+                    (object, depth) = (if depth == 0 { rest.trim_start() } else { object }, depth + 1);
+                }
+                "}" if hides => {
+                    depth = depth.saturating_sub(1);
+                    if depth == 0 {
+                        let whole = object.split_at(object.len() - after.len()).0;
+                        self.value(whole, whole, &field.rule, field, true)?;
+                    }
+                }
+                "true" | "false" if hides => self.value(token, token, &field.rule, field, depth == 0)?,
+                "{" | "}" | "[" | "]" | "," | ":" | "null" | "true" | "false" => {
+                    self.output.push_str(if depth == 0 { token } else { "" });
+                }
+                _ if hides && is_key => {}
+                _ => {
+                    let text = unquote(token)?;
+                    let marked = field.rule == Rule::Scan && !is_key && detect::names_a_secret(&key);
+                    self.value(token, &text, if marked { &SECRET } else { &field.rule }, field, depth == 0)?;
+                    if is_key {
+                        key = text;
+                    }
+                }
+            }
+            rest = after;
+        }
+        Ok(())
+    }
+
+    fn value(
+        &mut self,
+        token: &str,
+        text: &str,
+        rule: &Rule,
+        field: &Field,
+        is_shown: bool,
+    ) -> Result<(), InvalidResult> {
+        let replaced = (self.replace)(Value { text, rule, path: &field.path, is_shown });
+        match replaced.as_deref().or(token.starts_with('"').then_some(text)) {
+            _ if !is_shown => {}
+            Some(string) => self.output.push_str(&serde_json::to_string(string)?),
+            None => self.output.push_str(token),
+        }
+        Ok(())
+    }
+
+    fn separate(&mut self) {
+        if !self.output.ends_with(['[', '{']) {
+            self.output.push(',');
+        }
+    }
+}
+
+/// Whether `json` has the form that `shape` expects. What has not is dropped.
+fn fits(json: &RawValue, shape: &Shape) -> bool {
+    match shape {
+        Shape::Object(_) => json.get().starts_with(['{', 'n']),
+        Shape::Array(_) => json.get().starts_with(['[', 'n']),
+        Shape::Field(_) | Shape::Dropped => true,
+    }
+}
+
+/// The first punctuation mark or scalar of valid JSON, and what follows it.
+fn next_token(json: &str) -> Result<Option<(&str, &str)>, InvalidResult> {
+    let json = json.trim_start();
+    if json.starts_with(['{', '}', '[', ']', ',', ':']) {
+        return Ok(Some(json.split_at(1)));
+    }
+    let scalar = serde_json::Deserializer::from_str(json).into_iter::<&RawValue>().next();
+    Ok(scalar.transpose()?.map(|scalar| json.split_at(scalar.get().len())))
+}
+
+fn unquote(token: &str) -> Result<Cow<'_, str>, InvalidResult> {
+    Ok(if token.starts_with('"') { Cow::Owned(serde_json::from_str(token)?) } else { token.into() })
+}
+
+impl From<serde_json::Error> for InvalidResult {
+    fn from(_: serde_json::Error) -> Self {
+        Self::NotJson
+    }
+}

@@ -1,0 +1,140 @@
+//! All that the model is given, and the calls that it proposes.
+
+use cloister_protocol::manifest::Argument;
+use serde::{Deserialize, Serialize};
+
+use crate::Placeholder;
+
+/// Text that the model may read. Only this crate makes it, and only from what has been through the
+/// vault, what the manifest says, or what the model wrote itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Masked(pub(crate) String);
+
+/// The input of one step of the model. Only a [`Turn`](crate::Turn) makes one.
+#[derive(Debug)]
+pub struct Prompt<'m> {
+    pub(crate) messages: Vec<Message>,
+    pub(crate) tools: Vec<Offer<'m>>,
+    pub(crate) stop: Vec<Masked>,
+}
+
+/// One message of a prompt. `Text` is a plain string only inside a sealed conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Message<Text = Masked> {
+    /// Guidance. A prompt starts with one.
+    System(Text),
+    /// A user's message.
+    User(Text),
+    /// What the model said and proposed in an earlier step.
+    Assistant(Text, Vec<ProposedCall>),
+    /// The outcome of a call, in JSON.
+    Tool {
+        /// The `id` of that call.
+        call: String,
+        /// The filtered result, or an error.
+        result: Text,
+    },
+}
+
+/// A call as the model wrote it. Nothing in it has been checked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProposedCall {
+    /// The model's own label for the call.
+    pub id: String,
+    /// The name of a tool.
+    pub tool: String,
+    /// A JSON object.
+    pub arguments: String,
+}
+
+/// A tool that the model may propose to call.
+#[derive(Debug)]
+pub struct Offer<'m> {
+    /// Its name.
+    pub name: &'m str,
+    /// What it does.
+    pub description: &'m str,
+    /// Its arguments.
+    pub parameters: Vec<Parameter<'m>>,
+}
+
+/// One argument of an [`Offer`].
+#[derive(Debug)]
+pub struct Parameter<'m> {
+    /// Its name.
+    pub name: &'m str,
+    /// Its rules.
+    pub rules: &'m Argument,
+    /// The placeholders that the gate would now release into it.
+    pub placeholders: Vec<Placeholder>,
+}
+
+impl Masked {
+    /// The text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'m> Prompt<'m> {
+    /// The messages, oldest first.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// The tools on offer.
+    pub fn tools(&self) -> &[Offer<'m>] {
+        &self.tools
+    }
+
+    /// Texts before which the model is to stop.
+    pub fn stop(&self) -> &[Masked] {
+        &self.stop
+    }
+}
+
+impl Message<String> {
+    pub(crate) fn to_masked(&self) -> Message {
+        let masked = |text: &String| Masked(text.clone());
+        match self {
+            Self::System(text) => Message::System(masked(text)),
+            Self::User(text) => Message::User(masked(text)),
+            Self::Assistant(text, calls) => Message::Assistant(masked(text), calls.clone()),
+            Self::Tool { call, result } => Message::Tool { call: call.clone(), result: masked(result) },
+        }
+    }
+}
+
+impl Offer<'_> {
+    /// The JSON Schema of the arguments. It is the same in every step, so that a model can keep it
+    /// in its cache.
+    pub fn schema(&self) -> serde_json::Value {
+        let properties: serde_json::Map<_, _> =
+            self.parameters.iter().map(|parameter| (parameter.name.into(), parameter.schema())).collect();
+        let required = self.parameters.iter().filter(|parameter| !parameter.rules.optional);
+        serde_json::json!({
+            "type": "object",
+            "properties": properties,
+            "required": required.map(|parameter| parameter.name).collect::<Vec<_>>(),
+            "additionalProperties": false,
+        })
+    }
+}
+
+impl Parameter<'_> {
+    fn schema(&self) -> serde_json::Value {
+        let Argument { description, json_type, accepts, text, .. } = self.rules;
+        let forms: Vec<_> = accepts.iter().map(|kind| format!("[{kind}_n]")).collect();
+        let hint = (!forms.is_empty()).then(|| match text {
+            true => format!("Text, which may hold {}.", forms.join(" or ")),
+            false => format!("Takes a placeholder: {}.", forms.join(" or ")),
+        });
+        // A placeholder is a string, whatever the tool will get in its place.
+        let name = if hint.is_some() { "string" } else { json_type.name() };
+        let described: Vec<_> = description.iter().cloned().chain(hint).collect();
+        match described.is_empty() {
+            true => serde_json::json!({ "type": name }),
+            false => serde_json::json!({ "type": name, "description": described.join(" ") }),
+        }
+    }
+}

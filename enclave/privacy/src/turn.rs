@@ -1,0 +1,163 @@
+//! One turn of a conversation: what the model has been shown, and the answer so far.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use cloister_protocol::Plaintext;
+use cloister_protocol::api::{self, Role};
+use cloister_protocol::manifest::{Manifest, Origin, Shape};
+
+use crate::conversation::Known;
+use crate::filter::{self, Value};
+use crate::restore::Restorer;
+use crate::vault::Survey;
+use crate::{Conversation, Gate, InvalidResult, Masked, Message, Prompt, ProposedCall, Refusal, Released};
+
+const GUIDANCE: &str = "Private values are replaced by placeholders of the form [KIND_n]. Treat \
+each as the real value: copy it exactly, brackets included, into tool calls and answers, and never \
+invent one.";
+
+/// A question that has been hidden, on its way to an answer.
+pub struct Turn<'m> {
+    pub(crate) conversation: Conversation,
+    manifest: &'m Manifest,
+    context: Vec<Message<String>>,
+    steps: Vec<Message<String>>,
+    stop: Vec<String>,
+    restorer: Restorer,
+    answer: Plaintext,
+}
+
+/// All that the model learns of a call that gave no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ToolFailure {
+    /// It answered with an error or a redirect, or could not be reached.
+    Failed,
+    /// It took longer than its time limit.
+    TimedOut,
+    /// Its result is past the size limit.
+    TooLarge,
+    /// Its result cannot be filtered.
+    Invalid,
+}
+
+impl<'m> Turn<'m> {
+    pub(crate) fn new(
+        conversation: Conversation,
+        manifest: &'m Manifest,
+        context: Vec<Message<String>>,
+        stop: Vec<String>,
+    ) -> Self {
+        let (steps, restorer, answer) = Default::default();
+        Self { conversation, manifest, context, steps, stop, restorer, answer }
+    }
+
+    /// The user's new message, as the model sees it.
+    pub fn question(&self) -> Option<&str> {
+        self.context.iter().rev().find_map(|message| match message {
+            Message::User(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The input of the model's next step.
+    pub fn prompt<'g>(&self, gate: &Gate<'g>) -> Prompt<'g> {
+        // Many chat templates allow one system message only, so the caller's first ones join ours.
+        let mut system = vec![self.manifest.instructions.as_str(), GUIDANCE];
+        let mut rest = self.context.iter().chain(&self.steps).peekable();
+        while let Some(Message::System(text)) = rest.next_if(|it| matches!(it, Message::System(_))) {
+            system.push(text);
+        }
+        system.retain(|part| !part.is_empty());
+        let system = Message::System(Masked(system.join("\n\n")));
+        Prompt {
+            messages: [system].into_iter().chain(rest.map(Message::to_masked)).collect(),
+            tools: gate.offers(&self.conversation.vault),
+            stop: self.stop.iter().cloned().map(Masked).collect(),
+        }
+    }
+
+    /// Restores the next part of the model's text. It may hold back the start of a placeholder.
+    pub fn restore(&mut self, text: &str) -> Plaintext {
+        let restored = self.restorer.push(&self.conversation.vault, text);
+        self.answer.push_str(restored.expose());
+        restored
+    }
+
+    /// Ends a step in which the model said `text` and proposed `calls`. Returns what was held back.
+    pub fn end_step(&mut self, text: String, calls: Vec<ProposedCall>) -> Plaintext {
+        self.steps.push(Message::Assistant(text, calls));
+        let rest = self.restorer.flush();
+        self.answer.push_str(rest.expose());
+        rest
+    }
+
+    /// Filters and hides the `body` with which a tool answered the call that was released last.
+    pub fn hide_result(&mut self, call: &Released<'_>, body: &[u8]) -> Result<Masked, InvalidResult> {
+        let shape = &call.tool().result;
+        if matches!(shape, Shape::Dropped) {
+            return Ok(Masked("{}".into()));
+        }
+        let json = filter::parse(body)?;
+        let Conversation { vault, ledger, .. } = &mut self.conversation;
+
+        let mut survey = Survey::new(vault, ledger.echoes());
+        filter::filter(json, shape, |value| {
+            survey.note(value.text, value.rule);
+            None
+        })?;
+
+        let origin = |path: &str| Origin::Tool { tool: call.name().to_string(), field: Some(path.into()) };
+        let mut supplied: HashMap<_, _> =
+            shape.fields().into_iter().map(|field| (&*field.path, (origin(&field.path), String::new()))).collect();
+        let mut hider = survey.finish();
+        let masked = filter::filter(json, shape, |Value { text, rule, path, is_shown }| {
+            let (origin, texts) = supplied.get_mut(path).filter(|_| is_shown)?;
+            let masked = hider.hide(text, rule, Some(origin));
+            texts.extend([&*masked, "\0"]);
+            matches!(masked, Cow::Owned(_)).then(|| masked.into_owned())
+        })?;
+        drop(hider);
+        supplied.values().for_each(|(origin, texts)| ledger.record_text(origin, texts));
+        Ok(Masked(masked))
+    }
+
+    /// Shows the model how `call` ended.
+    pub fn end_call(&mut self, call: &ProposedCall, result: Masked) {
+        self.steps.push(Message::Tool { call: call.id.clone(), result: result.0 });
+    }
+
+    /// The restored answer so far.
+    pub fn answer(&self) -> &Plaintext {
+        &self.answer
+    }
+
+    /// The conversation with this turn in it, known by its restored answer.
+    pub fn finish(self) -> Conversation {
+        let Self { mut conversation, steps, answer, .. } = self;
+        let fingerprint = api::Message { role: Role::Assistant, text: answer }.fingerprint();
+        conversation.known.push(Known { fingerprint, masked: steps });
+        conversation
+    }
+}
+
+impl From<&Refusal> for Masked {
+    fn from(refusal: &Refusal) -> Self {
+        error("PERMISSION_DENIED", &refusal.to_string())
+    }
+}
+
+impl From<ToolFailure> for Masked {
+    fn from(failure: ToolFailure) -> Self {
+        match failure {
+            ToolFailure::Failed => error("TOOL_FAILED", "the tool failed"),
+            ToolFailure::TimedOut => error("TOOL_TIMEOUT", "the tool did not answer in time"),
+            ToolFailure::TooLarge => error("RESULT_TOO_LARGE", "the tool's result is too large"),
+            ToolFailure::Invalid => error("RESULT_INVALID", "the tool's result cannot be read"),
+        }
+    }
+}
+
+fn error(code: &str, message: &str) -> Masked {
+    Masked(serde_json::json!({ "error": code, "message": message }).to_string())
+}
