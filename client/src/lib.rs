@@ -1,1 +1,3 @@
-//! Verifies a Cloister enclave and asks it questions: library, proxy and command line.
+//! Client.
+
+pub mod weights;

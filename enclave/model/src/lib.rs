@@ -1,1 +1,34 @@
-//! Cloister's embedded and remote models.
+//! The models that answer: one embedded in the enclave, or one on an OpenAI-compatible server.
+
+mod embedded;
+mod remote;
+
+use cloister_privacy::{Prompt, ProposedCall};
+use cloister_protocol::api::{Failure, Finish, Sampling, Usage};
+use futures_util::future::BoxFuture;
+use tokio::sync::mpsc;
+
+pub use embedded::Embedded;
+pub use remote::{Remote, Transport};
+
+/// A model. It takes nothing but a [`Prompt`], which holds only masked text.
+pub trait Model: Send + Sync {
+    /// Runs one step, and sends its text to `text` as it comes. Dropping the future stops the work.
+    fn step<'a>(
+        &'a self,
+        prompt: &'a Prompt<'a>,
+        sampling: Sampling,
+        text: mpsc::Sender<String>,
+    ) -> BoxFuture<'a, Result<Reply, Failure>>;
+}
+
+/// How a step ended.
+#[derive(Debug)]
+pub struct Reply {
+    /// The calls that the model proposes. With none, the turn is over.
+    pub calls: Vec<ProposedCall>,
+    /// Why it stopped.
+    pub finish: Finish,
+    /// The tokens that it read and wrote.
+    pub usage: Usage,
+}

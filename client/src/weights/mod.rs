@@ -1,0 +1,1 @@
+//! Gets the weights of an embedded model.
