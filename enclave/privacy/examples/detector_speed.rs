@@ -12,9 +12,9 @@ const ENGLISH: &str = "The parcel left our warehouse on Monday, but the courier 
 const CHINESE: &str = "包裹周一已经从仓库发出，但是快递员说家里没有人。能帮我查一下是怎么回事，什么时候可以送到吗？我已经等了12天了。";
 const VALUES: &str = "Call 212-555-0187 or mail ana@example.org from 203.0.113.7, card 4111 1111 1111 1111, password: tulip99. ";
 const FLOODS: [&str; 19] = [
+    "1",
     "1 ",
     "12 ",
-    "1 ",
     "1234 ",
     "1.",
     "@",

@@ -7,7 +7,8 @@ use super::number::{Number, value};
 
 /// A number in an issuer's range that passes the Luhn check.
 ///
-/// One in ten random numbers passes, so an unbroken one that is labelled as an order or the like stays visible.
+/// One in ten random numbers passes, so an unbroken one that is labelled as an order or the like
+/// stays visible.
 pub(super) fn evident(number: &Number, context: &dyn Fn() -> Context) -> Option<Range<usize>> {
     if !(has_card_form(number) && is_issued(number.digits) && passes_luhn(number.digits)) {
         return None;

@@ -19,7 +19,8 @@ pub(super) enum Topic {
 pub(super) struct Context {
     /// What the nearest telling word in the clause announces.
     pub(super) topic: Option<Topic>,
-    /// Whether that word labels the number, as in "phone no.: …", rather than merely coming before it.
+    /// Whether that word labels the number, as in "phone no.: …", rather than merely coming before
+    /// it.
     pub(super) direct: bool,
     /// Whether the number is labelled as something harmless, such as an order number or an amount.
     pub(super) harmless: bool,
@@ -38,13 +39,15 @@ enum Cue {
 /// How far from a number words are read, in bytes.
 const REACH: usize = 56;
 
+/// A `+` stands for any way of joining two words.
 const CUES: [(Cue, &str); 6] = [
     (
         Cue::Strong(Topic::Phone),
-        "phone phones phoned telephone cellphone phonenumber tel tél téléphone teléfono telefono telefone telefon mobile \
-         cell fax call calls called calling dial ring sms whatsapp landline hotline msisdn reach reached contact texted \
-         my+number her+number his+number our+number new+number text+me message+me 电话 手机 座机 固话 传真 热线 致电 \
-         拨打 来电 回电 联系 打给 電話 手機 傳真 聯絡",
+        "phone phones phoned telephone cellphone phonenumber tel tél téléphone teléfono telefono \
+         telefone telefon mobile cell fax call calls called calling dial ring sms whatsapp \
+         landline hotline msisdn reach reached contact texted my+number her+number his+number \
+         our+number new+number text+me message+me 电话 手机 座机 固话 传真 热线 致电 拨打 来电 \
+         回电 联系 打给 電話 手機 傳真 聯絡",
     ),
     (
         Cue::Weak(Topic::Phone),
@@ -52,32 +55,35 @@ const CUES: [(Cue, &str); 6] = [
     ),
     (
         Cue::Strong(Topic::Card),
-        "card cards cardnumber cardno creditcard cc ccn pan visa mastercard amex maestro unionpay debit 卡号 银行卡 \
-         信用卡 借记卡 储蓄卡 银联 银行账号 卡號 銀行卡",
+        "card cards cardnumber cardno creditcard cc ccn pan visa mastercard amex maestro unionpay \
+         debit 卡号 银行卡 信用卡 借记卡 储蓄卡 银联 银行账号 卡號 銀行卡",
     ),
     (Cue::Weak(Topic::Card), "卡"),
     (
         Cue::Strong(Topic::Identity),
-        "ssn itin social+security ss# passport passports licence license dl national+id national+insurance id+card idcard \
-         id+number id+no identity tax+id taxpayer 身份证 证件 护照 驾照 驾驶证 通行证 社保号 身份證 身分證 證件 護照 駕照",
+        "ssn itin social+security ss# passport passports licence license dl national+id \
+         national+insurance id+card idcard id+number id+no my+id ni+number identity tax+id \
+         taxpayer 身份证 证件 护照 驾照 驾驶证 通行证 社保号 身份證 身分證 證件 護照 駕照",
     ),
     (
         Cue::Harmless,
-        "order orders ord invoice inv tracking shipment parcel package ticket case ref reference booking confirmation \
-         transaction txn receipt sku upc ean isbn serial item product part model batch build version id ids uid \
-         timestamp ts time date created updated ms amount total balance price revenue count size 订单 单号 运单 快递 \
-         流水 编号 发票 工单 交易号 货号 序列号 金额 余额 价格 时间戳 版本 訂單 單號",
+        "order orders ord invoice inv tracking shipment parcel package ticket case ref reference \
+         booking confirmation transaction txn receipt sku upc ean isbn serial item product part \
+         model batch build version id ids uid timestamp ts time date created updated ms amount \
+         total balance price revenue count size 订单 单号 运单 快递 流水 编号 发票 工单 交易号 \
+         货号 序列号 金额 余额 价格 时间戳 版本 訂單 單號",
     ),
 ];
 
 /// Words that may stand between a label and its number.
 static FILLER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(?:(?i-u:numbers?|num|no|nr|code|is|was|are|my|at|on|to|me|us)|[[:punct:][:space:]\x01号號码碼是为為我的，【「“])*$",
-    )
+    pattern(concat!(
+        r"^(?:(?i-u:numbers?|num|no|nr|code|is|was|are|my|at|on|to|me|us)",
+        r"|[[:punct:][:space:]\x01号號码碼是为為我的，【「“])*$",
+    ))
 });
 
-/// Every cue, longest first. A `+` in one stands for any way of joining two words.
+/// Every cue, sorted by its first byte and then longest first.
 static WORDS: LazyLock<Vec<(&str, Cue)>> = LazyLock::new(|| {
     let mut words: Vec<_> =
         CUES.iter().flat_map(|&(cue, list)| list.split(' ').map(move |word| (word, cue))).collect();
@@ -144,9 +150,10 @@ impl Context {
 /// Whether a dotted number after `text` is a version.
 pub(super) fn announces_version(text: &str) -> bool {
     static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?:(?i-u:version|\b(?:v|ver|release|build|firmware|section|chrome|edg|firefox|safari))|版本号?|==)(?: is| to|[ :=./"是为])*$"#,
-        )
+        pattern(concat!(
+            r"(?:(?i-u:version|\b(?:ver|firmware|section|chrome|edg|firefox|safari))|版本号?)",
+            r#"(?: is|[ :=./"是为])*$|(?i-u:\bv)$"#,
+        ))
     });
     VERSION.is_match(tail(text, REACH / 2))
 }

@@ -9,7 +9,8 @@ use super::scan::{
 /// Endings that make `logo@2x.png` a file.
 const IMAGE_TYPES: &str = "png jpg jpeg gif svg webp";
 
-/// Nothing marks where a mailbox in Chinese characters starts, so as much is taken as a name can fill.
+/// Nothing marks where a mailbox in Chinese characters starts, so as much is taken as a name can
+/// fill.
 const HAN_MAILBOX_BYTES: usize = 4 * '名'.len_utf8();
 
 /// The address whose `@` is at `at`.

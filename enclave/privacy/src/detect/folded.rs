@@ -1,14 +1,17 @@
-//! A copy of the text in one plain spelling, and the way back from its offsets to those of the original.
+//! A copy of the text in one plain spelling, and the way back from its offsets to those of the
+//! original.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use super::scan::{after, first_byte, within};
 
-/// Stands for an escaped quote, which may enclose a value of its own but does not close an ordinary string.
+/// Stands for an escaped quote, which may enclose a value of its own but does not close an ordinary
+/// string.
 pub(super) const ESCAPED_QUOTE: char = '\u{1}';
 
-/// Stands for an escaped line break, which separates words but does not end the line of the string that holds it.
+/// Stands for an escaped line break, which separates words but does not end the line of the string
+/// that holds it.
 const ESCAPED_BREAK: char = '\r';
 
 /// Text with every character [folded](fold) and every JSON escape read.
@@ -54,7 +57,8 @@ impl<'a> Folded<'a> {
         &self.text
     }
 
-    /// Where a range of the folded text stands in the original. Invisible characters at its edges stay outside.
+    /// Where a range of the folded text stands in the original. Invisible characters at its edges
+    /// stay outside.
     pub(super) fn original(&self, range: Range<usize>) -> Range<usize> {
         let shift = |at: usize, edits_passed: usize| match edits_passed
             .checked_sub(1)
@@ -69,8 +73,8 @@ impl<'a> Folded<'a> {
     }
 }
 
-/// The plain spelling of a character: ASCII for full-width forms and typographic dashes and spaces, and `None` for
-/// one that is invisible.
+/// The plain spelling of a character: ASCII for full-width forms and typographic dashes and spaces,
+/// and `None` for one that is invisible.
 pub(crate) fn fold(c: char) -> Option<char> {
     match c {
         '\u{ad}'

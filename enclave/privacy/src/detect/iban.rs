@@ -6,8 +6,8 @@ use super::scan::{after, before, head, is_listed, leading, tail};
 
 /// The IBAN whose check digits start at `check_digits`.
 ///
-/// It ends where its country's length says, so the word after it stays out. A wrong checksum passes only if the word
-/// "IBAN" comes shortly before.
+/// It ends where its country's length says, so the word after it stays out. A wrong checksum passes
+/// only if the word "IBAN" comes shortly before.
 pub(super) fn around(text: &str, check_digits: usize) -> Option<Range<usize>> {
     let start = check_digits.checked_sub(2)?;
     let &[first, second, b'0'..=b'9', b'0'..=b'9'] = text.as_bytes().get(start..start + 4)? else {

@@ -1,4 +1,5 @@
-//! Numbers that a state gives to a person: Chinese resident ids, US SSNs and ITINs, passports and licences.
+//! Numbers that a state gives to a person: Chinese resident ids, US SSNs and ITINs, passports and
+//! licences.
 
 use std::ops::Range;
 
@@ -30,7 +31,8 @@ pub(super) fn announced(number: &Number) -> Option<Range<usize>> {
     (!has_letters && !number.is_decimal()).then(|| number.range(check_letter.unwrap_or(0)))
 }
 
-/// A mix of letters and digits that a word calls an identity number, and whose first digit is at `first_digit`.
+/// A mix of letters and digits that a word calls an identity number, and whose first digit is at
+/// `first_digit`.
 pub(super) fn lettered(
     text: &str,
     first_digit: usize,
@@ -64,7 +66,10 @@ fn resident_id(number: &Number) -> Option<Range<usize>> {
         _ => return None,
     };
     let sum = body.iter().fold(0, |sum, digit| (sum + u32::from(digit - b'0')) * 2 % 11);
-    let is_region = matches!(value(body, 0..2), 11..=15 | 21..=23 | 31..=37 | 41..=46 | 50..=54 | 61..=65 | 71 | 81..=83);
+    let is_region = matches!(
+        value(body, 0..2),
+        11..=15 | 21..=23 | 31..=37 | 41..=46 | 50..=54 | 61..=65 | 71 | 81..=83
+    );
     let is_birthday = is_date(value(body, 6..10), value(body, 10..12), value(body, 12..14));
     (is_region && is_birthday && (sum + check) % 11 == 1).then(|| number.range(extra))
 }

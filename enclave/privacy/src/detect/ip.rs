@@ -9,7 +9,8 @@ use super::scan::{after, before, head, leading, trailing, within};
 /// More than an IPv6 address fills, even with a label before it and a port behind it.
 const LONGEST_RUN: usize = 64;
 
-/// The IPv4 address that starts at `start`. Unlike the standard parser, this accepts zeros that pad an octet.
+/// The IPv4 address that starts at `start`. Unlike the standard parser, this accepts zeros that pad
+/// an octet.
 pub(super) fn v4_at(text: &str, start: usize) -> Option<Range<usize>> {
     if !after(text, start).bytes().take(4).any(|byte| byte == b'.') {
         return None;
@@ -44,7 +45,8 @@ pub(super) fn find_v6(text: &str) -> impl Iterator<Item = Range<usize>> {
     .filter_map(|run| v6_within(text, run))
 }
 
-/// The address in a run of hex digits, colons and dots, which may also hold the end of a label, a port or a full stop.
+/// The address in a run of hex digits, colons and dots, which may also hold the end of a label, a
+/// port or a full stop.
 fn v6_within(text: &str, run: Range<usize>) -> Option<Range<usize>> {
     let written = within(text, run.clone()).trim_end_matches('.');
     let starts = [run.start, run.start + written.find(':')? + 1];

@@ -1,7 +1,8 @@
-//! The detector: finds the personal data and secrets that a pattern, a checksum or a nearby word gives away.
+//! The detector: finds the personal data and secrets that a pattern, a checksum or a nearby word
+//! gives away.
 //!
-//! Every scanner reads one [`Folded`] copy of the text, so none of them knows about full-width digits, invisible
-//! characters or escapes. Each must stay linear in the length of the text.
+//! Every scanner reads one [`Folded`] copy of the text, so none of them knows about full-width
+//! digits, invisible characters or escapes. Each must stay linear in the length of the text.
 
 mod card;
 mod context;
@@ -51,8 +52,12 @@ pub fn find(text: &str) -> Vec<Find> {
     let emails = at_signs.filter_map(|at| email::around(text, at));
 
     // Secrets come first, so that a password that looks like something else is still a secret.
-    let secrets =
-        url_passwords.iter().cloned().chain(token::find(text)).chain(secret_value::find(text));
+    let secrets = url_passwords
+        .iter()
+        .cloned()
+        .chain(token::keys(text))
+        .chain(token::private_keys(text))
+        .chain(secret_value::find(text));
     let finds = secrets
         .map(of_kind(Kind::SECRET))
         .chain(emails.map(of_kind(Kind::EMAIL)))

@@ -1,4 +1,5 @@
-//! A number as people write it: groups of digits with spaces, dashes, dots or brackets between them.
+//! A number as people write it: groups of digits with spaces, dashes, dots or brackets between
+//! them.
 
 use std::ops::Range;
 
@@ -10,9 +11,11 @@ const MAX_DIGITS: usize = 19;
 /// Enough for a mobile number that is spelled digit by digit.
 const MAX_GROUPS: usize = 11;
 
-const UNITS: &str = "usd eur gbp cny rmb jpy dollars euros pounds yuan yen bytes ms ns seconds times people users rows";
+const UNITS: &str = "usd eur gbp cny rmb jpy dollars euros pounds yuan yen bytes ms ns seconds \
+    times people users rows";
 
-/// The groups of digits that follow each other from one position on. A [`Number`] is the first few of them.
+/// The groups of digits that follow each other from one position on. A [`Number`] is the first few
+/// of them.
 pub(super) struct Groups<'a> {
     text: &'a str,
     start: usize,
@@ -101,12 +104,13 @@ impl<'a> Groups<'a> {
     }
 }
 
-/// Skips what may stand between two groups, and tells whether it closes (1) or opens (-1) a bracket.
+/// Skips what may stand between two groups, and tells whether it closes (1) or opens (-1) a
+/// bracket.
 fn separator(bytes: &[u8]) -> Option<(i8, &[u8])> {
     match bytes {
         [b')', b' ' | b'-', rest @ ..] | [b')', rest @ ..] => Some((1, rest)),
         [b' ' | b'-', b'(', rest @ ..] | [b'(', rest @ ..] => Some((-1, rest)),
-        [b' ', b'-', b' ', rest @ ..]
+        [b' ', b'-' | b'/', b' ', rest @ ..]
         | [b' ', b' ', rest @ ..]
         | [b' ' | b'-' | b'.' | b'/', rest @ ..] => Some((0, rest)),
         _ => None,
@@ -126,6 +130,10 @@ impl Number<'_> {
 
     /// Whether it is the end of something longer, such as `ORD-20240115`.
     pub(super) fn is_joined_before(&self) -> bool {
+        // In JSON that was encoded twice, one reading of the escapes leaves a `\n`.
+        if self.before.ends_with(r"\n") {
+            return false;
+        }
         let before = self.before.strip_suffix(['-', '_']).unwrap_or(self.before);
         before.ends_with(|c: char| c.is_ascii_alphanumeric())
             || self
@@ -134,8 +142,8 @@ impl Number<'_> {
                 .is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_digit()))
     }
 
-    /// Whether it is the start of something longer, such as `20240115-001` or `15 10:30`. A word typed without a
-    /// space before it does not count.
+    /// Whether it is the start of something longer, such as `20240115-001` or `15 10:30`. A word
+    /// typed without a space before it does not count.
     pub(super) fn is_joined_after(&self) -> bool {
         match self.after.as_bytes() {
             [b'-' | b'.' | b':', b'0'..=b'9', ..] => true,

@@ -30,7 +30,8 @@ pub(super) fn find(text: &str) -> Vec<Find> {
 struct Walk<'a> {
     text: &'a str,
     finds: Vec<Find>,
-    /// Where the last number with a context ended, and that context: it carries over to the next number of a list.
+    /// Where the last number with a context ended, and that context: it carries over to the next
+    /// number of a list.
     previous: Option<(usize, Context)>,
 }
 
@@ -44,6 +45,12 @@ impl Walk<'_> {
             exact.or_else(|| ip::v4_at(text, start).map(|range| Find { range, kind: Kind::IP }))
         {
             return self.keep(find);
+        }
+
+        // Most numbers in prose are short, and followed by a word.
+        let near = after(text, start).bytes().take(12);
+        if near.filter(u8::is_ascii_digit).count() < 4 {
+            return next_group;
         }
 
         let groups = Groups::at(text, start);
@@ -71,7 +78,8 @@ impl Walk<'_> {
         }
         match find {
             Some(find) if is_evident => self.keep(find),
-            // Where an announced number ends is a guess, so an evident one may still start inside it.
+            // Where an announced number ends is a guess, so an evident one may still start inside
+            // it.
             find => {
                 self.finds.extend(find);
                 next_group
@@ -98,7 +106,8 @@ impl Walk<'_> {
     }
 }
 
-/// A value that its form or checksum gives away. Reading the context is slow, so it is asked for only when needed.
+/// A value that its form or checksum gives away. Reading the context is slow, so it is asked for
+/// only when needed.
 fn evident(number: &Number, context: &dyn Fn() -> Context) -> Option<Find> {
     let found = |kind| move |range| Find { range, kind };
     (identity::evident(number, context).map(found(Kind::NATIONAL_ID)))

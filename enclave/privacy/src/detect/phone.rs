@@ -40,10 +40,15 @@ pub(super) fn announced(number: &Number, direct: bool) -> Option<Range<usize>> {
     } else {
         number.digits.len() >= 7 && !is_timestamp && !number.is_decimal()
     };
-    (fits && number.digits.len() <= 15 && !is_span_of_hours).then(|| with_extension(number))?
+    // A slash may follow an area code. Later on, it separates two numbers.
+    let is_two =
+        number.written.find('/').is_some_and(|slash| slash > "(01234)".len() && !number.has_plus());
+    (fits && number.digits.len() <= 15 && !is_span_of_hours && !is_two)
+        .then(|| with_extension(number))?
 }
 
-/// Eleven digits from 13 to 19, after an optional country code. Unbroken, they count wherever they stand.
+/// Eleven digits from 13 to 19, after an optional country code. Unbroken, they count wherever they
+/// stand.
 fn is_chinese_mobile(number: &Number) -> bool {
     let Some((country, [b'1', b'3'..=b'9', ..])) = number.digits.split_last_chunk::<11>() else {
         return false;
@@ -86,13 +91,14 @@ fn is_north_american(number: &Number) -> bool {
 
 /// Forms that are more often a phone number than not, unless they are labelled otherwise.
 fn is_probable(number: &Number) -> bool {
-    if number.is_decimal() {
+    if number.is_decimal() || number.written.contains(" / ") {
         return false;
     }
     match (number.digits, number.groups) {
         ([b'0', b'0', ..], [_]) => false,
         ([b'0', b'0', digits @ ..], _) => digits.len() >= 10 && is_international(number, digits),
-        // A trunk prefix: Chinese landlines, with or without an extension, and most national forms elsewhere.
+        // A trunk prefix: Chinese landlines, with or without an extension, and most national forms
+        // elsewhere.
         ([b'0', ..], [11 | 12] | [3 | 4, 7 | 8]) => true,
         ([b'0', ..], [3 | 4, 7 | 8, 1..=5]) => !number.written.contains(' '),
         ([b'0', ..], [2..=5, rest @ ..]) => {
@@ -101,7 +107,7 @@ fn is_probable(number: &Number) -> bool {
         (digits, [2 | 3, ..]) if number.written.starts_with('(') => {
             (9..=11).contains(&digits.len())
         }
-        ([b'2'..=b'9', b'0'..=b'8', _, b'2'..=b'9', ..], [10]) => !is_machine_value(number.before),
+        ([b'2'..=b'9', b'0'..=b'8', ..], [10]) => !is_machine_value(number.before),
         ([first, ..], _) => *first != b'0' && is_north_american(number),
         _ => false,
     }

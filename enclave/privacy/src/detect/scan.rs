@@ -48,7 +48,8 @@ pub(super) fn trailing(text: &str, belong: impl Fn(char) -> bool) -> &str {
     after(text, text.trim_end_matches(belong).len())
 }
 
-/// The offset of the first byte that is `wanted`. Tests whole blocks, which the compiler turns into vector code.
+/// The offset of the first byte that is `wanted`. Tests whole blocks, which the compiler turns into
+/// vector code.
 pub(super) fn first_byte(text: &str, wanted: impl Fn(u8) -> bool) -> Option<usize> {
     let (blocks, _) = text.as_bytes().as_chunks::<16>();
     let clear = blocks
@@ -74,7 +75,8 @@ pub(super) fn is_listed(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry.eq_ignore_ascii_case(word))
 }
 
-/// Whether `c` is a digit, or a letter of an alphabet such as Latin, Greek or Cyrillic that puts spaces between words.
+/// Whether `c` is a digit, or a letter of an alphabet such as Latin, Greek or Cyrillic that puts
+/// spaces between words.
 pub(super) fn is_spaced_alphanumeric(c: char) -> bool {
     matches!(c, '\0'..='\u{58f}' | '\u{1e00}'..='\u{1fff}') && c.is_alphanumeric()
         || matches!(c, '\u{300}'..='\u{36f}')

@@ -1,10 +1,13 @@
 //! The names that mark a value as secret, in prose and as the end of a key such as `db_password`.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::scan::{after, before, is_listed, is_word_break, pattern, tail, trailing};
+use super::scan::{
+    after, before, head, is_han, is_listed, is_word_break, pattern, tail, trailing, within,
+};
 
 /// How much a name says about the value that follows it.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,8 +26,13 @@ pub(super) struct Name {
     pub(super) end: usize,
 }
 
+/// How the last word of a name starts.
+const STEMS: &str = "pass|pwd|pw|secret|token|key|credential|authorization|pin|cvv|cvc|\
+    密码|密碼|密钥|密鑰|秘钥|私钥|口令|令牌";
+
 /// What makes a key a secret one, unlike a primary key or a key of a map.
-const SECRET_KEYS: &str = "api access secret private app auth account client master signing encryption license ssh subscription";
+const SECRET_KEYS: &str = "api access secret private app auth account client master signing \
+    encryption license ssh subscription";
 
 /// What makes a token a harmless one.
 const HARMLESS_TOKENS: &str = "page next continuation pagination per eos bos pad unk unexpected";
@@ -37,34 +45,38 @@ pub(crate) fn names_a_secret(key: &str) -> bool {
 
 /// Every name in `text`, in order.
 pub(super) fn names(text: &str) -> impl Iterator<Item = Name> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"(?i-u:pass(?:words?|wort|wd|phrase|code)?|pwd?|secret|token|key|credentials?|authorization|pin|cv[vc])",
-            r"|密[码碼钥鑰]|口令|[秘私]钥|令牌",
-        ))
+    // A search for the usual spellings is several times faster than one that ignores case.
+    static STEM: LazyLock<Regex> = LazyLock::new(|| {
+        let spellings = STEMS.split('|').map(|stem| {
+            let capitals = stem.to_ascii_uppercase();
+            format!("{stem}|{capitals}|{}{}", head(&capitals, 1), after(stem, head(stem, 1).len()))
+        });
+        pattern(&spellings.collect::<Vec<_>>().join("|"))
     });
-    WORD.find_iter(text).filter_map(|word| {
-        let end = word.end() + suffix(after(text, word.end()));
-        let class =
-            is_word_break(text, end).then(|| classify(text, word.start(), word.as_str()))??;
+    STEM.find_iter(text).filter_map(|stem| {
+        let word_end =
+            stem.end() + longest_next(after(text, stem.end()), "words word wort wd phrase code s");
+        let end = word_end + suffix(after(text, word_end));
+        let class = classify(text, stem.start()..word_end).filter(|_| is_word_break(text, end))?;
         Some(Name { class, end })
     })
 }
 
-fn classify(text: &str, start: usize, word: &str) -> Option<Class> {
-    let is = |list| is_listed(word, list);
-    if is("key") {
-        is_listed(qualifier(before(text, start)), SECRET_KEYS).then_some(Class::Token)
-    } else if is("token") {
-        (!is_listed(qualifier(before(text, start)), HARMLESS_TOKENS)).then_some(Class::Token)
-    } else if is("pin cvv cvc") {
-        is_word_break(text, start).then_some(Class::Code)
-    } else if is("pass pw") {
-        is_word_break(text, start).then_some(Class::Token)
-    } else if is("secret credential credentials authorization passwords") {
-        Some(Class::Token)
-    } else {
+fn classify(text: &str, word: Range<usize>) -> Option<Class> {
+    let is = |list| is_listed(within(text, word.clone()), list);
+    let follows = |list| is_listed(qualifier(before(text, word.start)), list);
+    if is("password passwort passwd passphrase passcode pwd")
+        || within(text, word.clone()).starts_with(is_han)
+    {
         Some(Class::Password)
+    } else if is("pin pincode cvv cvc") {
+        is_word_break(text, word.start).then_some(Class::Code)
+    } else {
+        let is_name = is("secret credential credentials authorization passwords")
+            || is("key") && follows(SECRET_KEYS)
+            || is("token") && !follows(HARMLESS_TOKENS)
+            || is("pass pw") && is_word_break(text, word.start);
+        is_name.then_some(Class::Token)
     }
 }
 
@@ -77,17 +89,25 @@ fn qualifier(text: &str) -> &str {
     after(letters, (0..letters.len()).rfind(|&at| is_word_break(letters, at)).unwrap_or(0))
 }
 
-/// The length of an ending that leaves a name's meaning as it is, as in `password_confirmation` or `password2`.
+/// The length of an ending that leaves a name's meaning as it is, as in `password_confirmation` or
+/// `password2`.
 fn suffix(rest: &str) -> usize {
     if let [b'0'..=b'9'] | [b'0'..=b'9', b'"' | b'=' | b':', ..] = rest.as_bytes() {
         return 1;
     }
     let joint = usize::from(rest.starts_with(['_', '-']));
-    let is_next = |word: &&str| {
-        rest.get(joint..joint + word.len()).is_some_and(|next| next.eq_ignore_ascii_case(word))
-    };
-    ["confirmation", "confirm", "hash", "value", "base", "code"]
-        .into_iter()
-        .find(is_next)
-        .map_or(0, |word| joint + word.len())
+    match longest_next(after(rest, joint), "confirmation confirm hash value base code") {
+        0 => 0,
+        length => joint + length,
+    }
+}
+
+/// The length of the longest of `words` that `rest` starts with, in any letter case, or 0.
+fn longest_next(rest: &str, words: &str) -> usize {
+    words
+        .split(' ')
+        .filter(|word| head(rest, word.len()).eq_ignore_ascii_case(word))
+        .map(str::len)
+        .max()
+        .unwrap_or(0)
 }

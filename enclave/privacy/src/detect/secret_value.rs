@@ -1,4 +1,5 @@
-//! The value that follows a secret's name: where it starts and ends, and whether it is a value at all.
+//! The value that follows a secret's name: where it starts and ends, and whether it is a value at
+//! all.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -24,26 +25,30 @@ enum Link {
     Adjacency,
 }
 
+/// The quotes that close as they open.
 const QUOTES: [char; 4] = ['"', '\'', '`', ESCAPED_QUOTE];
 
 /// What programs write where there is no secret.
 const EMPTY_VALUES: &str = "null nil none undefined true false string str n/a";
 
 /// What people say about a password, as opposed to saying it.
-const REMARKS: &str = "a about again all already also always an and any are as at bad be because been being below above \
-    blank both broken but by can case changed click compromised correct default different disabled do due easy empty \
-    encrypted enter expired failed fine for forgot forgotten from gone good hard hashed her here hidden his how i if \
-    important in incorrect insecure invalid is it its just kept known leaked locked long longer lost mandatory minimum \
-    missing more much must my necessary needed never new no not nothing now of off ok okay old on one only optional or \
-    our out please private protected quite rejected required reset right safe same saved secure see sent set short \
-    should shown so something somewhere still stolen stored strong sufficient temporary that the their there this to \
-    too unchanged unknown updated use used valid very visible was we weak what when where which why will with working \
-    written wrong yes you your";
+const REMARKS: &str = "a about again all already also always an and any are as at bad be because \
+    been being below above blank both broken but by can case changed click compromised correct \
+    default different disabled do due easy empty encrypted enter expired failed fine for forgot \
+    forgotten from gone good hard hashed her here hidden his how i if important in incorrect \
+    insecure invalid is it its just kept known leaked locked long longer lost mandatory minimum \
+    missing more much must my necessary needed never new no not nothing now of off ok okay old on \
+    one only optional or our out please private protected quite rejected required reset right \
+    safe same saved secure see sent set short should shown so something somewhere still stolen \
+    stored strong sufficient temporary that the their there this to too unchanged unknown updated \
+    use used valid very visible was we weak what when where which why will with working written \
+    wrong yes you your auto-generated case-sensitive expiring one-time";
 
 /// The same in Chinese, where one such character makes a phrase a remark.
 const HAN_REMARKS: &str = "请无不没未已忘错必至需见了吗么的";
 
-/// A value that is turned down is searched for further names only up to this length, which keeps the time linear.
+/// A value that is turned down is searched for further names only up to this length, which keeps
+/// the time linear.
 const RESCAN_BYTES: usize = 64;
 
 /// Every value that a name marks as secret.
@@ -83,7 +88,8 @@ fn value(text: &str, name: &Name) -> Option<(Range<usize>, bool)> {
     Some((start..if is_secret { end } else { start + run.len() }, is_secret))
 }
 
-/// Whether `rest` starts with the end of a JSON string, as it does after the name in `{"label":"Password:","n":1}`.
+/// Whether `rest` starts with the end of a JSON string, as it does after the name in
+/// `{"label":"Password:","n":1}`.
 fn closes_string(rest: &str) -> bool {
     rest.strip_prefix('"').is_some_and(|next| {
         let structure = leading(next, |c| c != '"' && !c.is_alphabetic());
@@ -97,7 +103,10 @@ fn link(rest: &str) -> Option<(Link, &str)> {
     static LINKS: LazyLock<[(Link, Regex); 4]> = LazyLock::new(|| {
         let closer = r#"^(?:["'`\x01]\]?|\*\*)?"#;
         let owner = r"(?: (?:for|to|of|on)(?: [[:alnum:]@._'-]+){1,4}?| \([[:alpha:] ]+\))?";
-        let verb = r" (?:(?i-u:is|was)(?: now| still| set to)?|(?:has been )?(?:changed |reset |set )to|will be|should be)(?: ?: ?| )";
+        let verb = concat!(
+            r" (?:(?i-u:is|was)(?: now| still| just| (?:actual|current|simp|real)ly| set to)?",
+            r"|(?:has been )?(?:changed|reset|set) to|will be|should be)(?: ?: ?| )",
+        );
         let han_verb =
             r" ?(?:[已就还也都]|现在|应该)?(?:是|为|為|(?:修改|更改|改|设置|设|重置|换)[成为]):? *";
         [
@@ -106,7 +115,7 @@ fn link(rest: &str) -> Option<(Link, &str)> {
                 Link::Colon,
                 pattern(&format!(r"{closer}{owner} ?:(?:\*\* )?[ \t]*(?:\r?[\r\n][ \t]*)?")),
             ),
-            (Link::Verb, pattern(&format!("{closer}(?:{owner}{verb}|{han_verb})"))),
+            (Link::Verb, pattern(&format!("^['’]s |{closer}(?:{owner}{verb}|{han_verb})"))),
             (Link::Adjacency, pattern("^(?: to | - | +)?")),
         ]
     });
@@ -137,7 +146,8 @@ fn scheme(value: &str) -> usize {
     first_word.filter(|word| is_listed(word, "bearer basic token")).map_or(0, |word| word.len() + 1)
 }
 
-/// The text up to a space, a change of script, a closing tag, or the next parameter of a URL or connection string.
+/// The text up to a space, a change of script, a closing tag, or the next parameter of a URL or
+/// connection string.
 fn unquoted(rest: &str, link: Link) -> &str {
     if rest.starts_with(is_han) && matches!(link, Link::Assignment | Link::Colon) {
         return leading(rest, |c| is_han(c) || c.is_ascii_alphanumeric());
@@ -153,7 +163,7 @@ fn unquoted(rest: &str, link: Link) -> &str {
         '<' => after(rest, at + 1).starts_with('/'),
         '"' => {
             !after(rest, at + 1).starts_with(|next: char| next.is_ascii_alphanumeric())
-                || before(rest, at).ends_with([',', '{', '['])
+                || before(rest, at).ends_with([',', '{', '[', '('])
         }
         _ => {
             !(c.is_ascii_graphic()
@@ -164,7 +174,8 @@ fn unquoted(rest: &str, link: Link) -> &str {
     before(rest, end.map_or(rest.len(), |(at, _)| at))
 }
 
-/// Drops what belongs to the sentence. A `!` stays on a value with capitals or symbols, where it is likelier a part.
+/// Drops what belongs to the sentence. A `!` stays on a value with capitals or symbols, where it is
+/// likelier a part.
 fn without_punctuation(run: &str) -> &str {
     let unopened = [('(', ')'), ('[', ']'), ('{', '}'), ('<', '>')]
         .map(|(open, close)| if run.contains(open) { '.' } else { close });
@@ -181,7 +192,8 @@ fn without_punctuation(run: &str) -> &str {
     }
 }
 
-/// Whether `value` only holds the place of a secret: a blank, a row of stars or a template's variable.
+/// Whether `value` only holds the place of a secret: a blank, a row of stars or a template's
+/// variable.
 fn is_stand_in(value: &str) -> bool {
     value
         .chars()
@@ -207,6 +219,8 @@ fn is_value(value: &str, class: Class, link: Link, rest: &str) -> bool {
     let ends_clause =
         !rest.strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_alphabetic));
     match link {
+        // A call in source code.
+        _ if value.ends_with("()") || rest.starts_with("(\"") => false,
         Link::Assignment => true,
         Link::Adjacency if class == Class::Token => {
             has_digit && value.len() >= 12 && value.starts_with(char::is_alphanumeric)
@@ -218,11 +232,7 @@ fn is_value(value: &str, class: Class, link: Link, rest: &str) -> bool {
                 && (class == Class::Code || value.len() >= 6)
         }
         _ if value.starts_with(is_han) => has_digit || !value.contains(|c| HAN_REMARKS.contains(c)),
-        _ if is_listed(leading(value, |c| c != '-' && c != '\''), REMARKS)
-            && (is_word || !value.contains(['-', '\''])) =>
-        {
-            false
-        }
+        _ if is_listed(value, REMARKS) || is_word && value.contains('\'') => false,
         _ if !is_word => value.len() >= 3,
         _ if class == Class::Token => value.len() >= 16 || link == Link::Colon && ends_clause,
         _ => ends_clause || !["ed", "ing", "ly"].iter().any(|ending| value.ends_with(ending)),

@@ -1,40 +1,61 @@
-//! Secrets that their own form gives away: vendors' keys, JWTs, bearer tokens, private keys and passwords in URLs.
+//! Secrets that their own form gives away: vendors' keys, JWTs, bearer tokens, private keys and
+//! passwords in URLs.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::scan::{pattern, trailing};
+use super::scan::{after, before, leading, pattern};
 
-/// No form asks for anything after a repetition without bound: one that failed late would make the search quadratic.
-const KEY_FORMS: [&str; 10] = [
+/// How keys start, which symbols may follow besides letters and digits, and how many characters at
+/// least.
+const KEY_FORMS: [(&str, &str, usize); 6] = [
     // OpenAI, Anthropic and their likes; GitLab; Slack; Google; PyPI; xAI; Perplexity; NVIDIA
-    r"(?:sk-|glpat-|glrt-|xox[abeprs]-|xapp-|AIza|GOCSPX-|pypi-Ag|xai-|pplx-|nvapi-)[\w-]{16,}",
+    (
+        "sk-|glpat-|glrt-|xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xapp-|\
+         AIza|GOCSPX-|pypi-Ag|xai-|pplx-|nvapi-",
+        "_-",
+        16,
+    ),
     // Stripe; GitHub
-    r"(?:[sr]k_(?:live|test)_|whsec_|gh[oprsu]_|github_pat_)\w{12,}",
-    // Hugging Face; npm; Groq; Replicate; DigitalOcean; Shopify; Linear; Notion; Databricks; Mailgun
-    r"(?:hf_|npm_|gsk_|r8_|do[opr]_v1_|shp(?:at|ca|pa|ss)_|lin_api_|ntn_|dapi|key-)[[:alnum:]]{28,}",
-    // AWS
-    r"A[KS]IA[A-Z0-9]{16,}",
-    // Alibaba Cloud; Tencent Cloud
-    r"(?:LTAI|AKID)[[:alnum:]]{12,}",
-    // SendGrid; Google OAuth; HashiCorp Vault
-    r"(?:SG|ya29|hvs)\.[\w-]{20,}(?:\.[\w-]+)*",
-    // Twilio
-    r"SK[0-9a-f]{32}",
-    // Slack's webhooks
-    r"hooks\.slack\.com/services/[\w/]{20,}",
-    // JWTs, and anything else that is JSON in base64
-    r"eyJ[\w-]{12,}(?:\.{1,2}[\w-]{2,})*",
-    // The token is what follows the space.
-    r"(?:[Bb]earer|BEARER) [\w~+/-](?:\.?[\w~+/-]){7,}=*",
+    ("sk_live_|sk_test_|rk_live_|rk_test_|whsec_|ghp_|gho_|ghr_|ghs_|ghu_|github_pat_", "_", 12),
+    // Hugging Face; npm; Groq; Replicate; DigitalOcean; Shopify; Linear; Notion; Databricks;
+    // Mailgun
+    ("hf_|npm_|gsk_|r8_|dop_v1_|shpat_|shpss_|lin_api_|ntn_|dapi|key-", "", 28),
+    // AWS; Alibaba Cloud; Tencent Cloud
+    ("AKIA|ASIA|LTAI|AKID", "", 12),
+    // JWTs and other JSON in base64; SendGrid; Google OAuth; HashiCorp Vault
+    ("eyJ|SG.|ya29.|hvs.", "_-.", 20),
+    // Bearer tokens; Slack's webhooks. A start that ends in a space or a slash stays visible.
+    ("Bearer |bearer |BEARER |hooks.slack.com/services/", "_-.~+/=", 8),
 ];
 
-/// Every key, token and private key.
-pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static KEY: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&format!(r"(?-u)\b(?:{})", KEY_FORMS.join("|"))));
+/// Every key or token with a known start.
+pub(super) fn keys(text: &str) -> impl Iterator<Item = Range<usize>> {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&KEY_FORMS.map(|(starts, ..)| starts).join("|").replace('.', r"\."))
+    });
+    let mut done = 0;
+    START.find_iter(text).filter_map(move |start| {
+        if start.start() < done
+            || before(text, start.start()).ends_with(|c: char| c.is_ascii_alphabetic())
+        {
+            return None;
+        }
+        let (_, symbols, fewest) =
+            KEY_FORMS.iter().find(|(starts, ..)| starts.split('|').any(|s| s == start.as_str()))?;
+        let body =
+            leading(after(text, start.end()), |c| c.is_ascii_alphanumeric() || symbols.contains(c));
+        done = start.end() + body.len();
+        let body = body.trim_end_matches('.');
+        let first = if start.as_str().ends_with([' ', '/']) { start.end() } else { start.start() };
+        (body.len() >= *fewest && looks_random(body)).then_some(first..start.end() + body.len())
+    })
+}
+
+/// Every private key in PEM armour.
+pub(super) fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
     // A block that was cut off before its last line ends with its base64.
     static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
@@ -42,20 +63,17 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
             r#"(?:(?:-{0,4}[^-"])*-----END [A-Z0-9 ]*-----|(?:[[:space:]]*[[:alnum:]+/=]{16,})+)"#,
         ))
     });
-    let keys = KEY.find_iter(text).filter_map(|found| {
-        let key = trailing(found.as_str(), |c| c != ' ');
-        looks_random(key).then(|| found.end() - key.len()..found.end())
-    });
-    keys.chain(PRIVATE_KEY.find_iter(text).map(|block| block.range()))
+    PRIVATE_KEY.find_iter(text).map(|block| block.range())
 }
 
 /// The password of every `scheme://user:password@host`, in order.
 pub(super) fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     // After a digit the colon may start a port, and then a path or a query ends the search.
     static USER_INFO: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"://[!-~&&[^:/"\[]]*:(?:[0-9][!-~&&[^"/?,]]*|[!-~&&[^0-9"/]][!-~&&[^"@]]*(?:@[!-~&&[^"/?,]]*)?)@"#,
-        )
+        pattern(concat!(
+            r#"://[!-~&&[^:/"\[]]*:"#,
+            r#"(?:[0-9][!-~&&[^"/?,]]*|[!-~&&[^0-9"/]][!-~&&[^"@]]*(?:@[!-~&&[^"/?,]]*)?)@"#,
+        ))
     });
     USER_INFO.find_iter(text).filter_map(|found| {
         let (_, password_and_at) = found.as_str().strip_prefix("://")?.split_once(':')?;

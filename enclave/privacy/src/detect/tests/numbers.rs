@@ -45,6 +45,7 @@ fn a_national_phone_is_found_when_a_word_says_so() {
             "Please call me tomorrow on ⟦9123 4567⟧.",
             "Tel.: ⟦555-0187⟧, ⟦555-0188⟧ or ⟦555-0189⟧",
             r#"{"homePhone":⟦91234567⟧,"zip":91234567}"#,
+            "Telefon ⟦555 0187⟧ / ⟦555 0188⟧ oder ⟦+49 (0) 30 / 1234567⟧",
             "电话是⟦62345678⟧",
             "⟦612 345 678⟧ (mobile)",
             "The phone on the order is ⟦612345678⟧.",

@@ -12,6 +12,7 @@ fn the_value_after_a_name_is_found_without_the_sentence() {
         &[
             "My password is ⟦hunter2⟧. The pwd was ⟦sunshine⟧, I think.",
             "The password for my mail account is ⟦Summer2024!⟧ and it fails",
+            "pw: ⟦my-old-cat⟧, the password's ⟦tulip99⟧, the password is actually ⟦tulip⟧",
             "Change the password to ⟦tulip99⟧!",
             "Password:\n  ⟦s3cr3t;x⟧\n**API key:** ⟦abc123def⟧ (PIN ⟦4821⟧)",
             "我的密码是⟦Abc@1234⟧，口令：⟦芝麻开门⟧。密码⟦654321⟧，user:li",
@@ -54,6 +55,7 @@ fn talk_about_secrets_stays_visible() {
         "I forgot my password. The password is wrong! My password isn't working.",
         "The password was rotated yesterday; the token is expired; the secret is patience.",
         "Forgot password: click here. Password reset 2024. The bearer instrument passed.",
+        r#"password = input("?"); token = next_word()"#,
         "我忘记密码了，密码是错的，密码：请联系管理员",
         r#"{"password":null,"token":"","secret":{"a":1},"max_tokens":4096,"next_page_token":"a1b2","key":"x1"}"#,
         r#"{"hint":"enter password","label":"Password:","next":"a1b2c3"}"#,
