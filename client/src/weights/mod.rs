@@ -1,1 +1,106 @@
-//! Gets the weights of an embedded model.
+//! Gets the weights of an embedded model as a GGUF file whose hash has been checked.
+
+mod cache;
+mod catalogue;
+mod convert;
+mod error;
+mod hub;
+mod progress;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use cloister_protocol::Digest;
+use cloister_protocol::manifest::Weights;
+
+use cache::{Cache, Lookup};
+use catalogue::BuiltIn;
+use convert::Checkpoint;
+pub use error::WeightsError;
+use error::at;
+use hub::{Hub, HubFile};
+use progress::Progress;
+
+/// A GGUF file on this machine.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Obtained {
+    /// Where it is.
+    pub path: PathBuf,
+    /// The hash that it had when it was checked.
+    pub sha256: Digest,
+}
+
+/// Finds `weights` beside the manifest or in the user's cache, or else downloads them. Progress
+/// goes to standard error.
+pub async fn obtain(weights: &Weights, manifest_dir: &Path) -> Result<Obtained, WeightsError> {
+    match weights {
+        Weights::File { file, sha256 } => check(manifest_dir.join(file), *sha256).await,
+        Weights::Hub { repository, revision, file, sha256 } => {
+            let file = HubFile { repository, revision, path: file, sha256: *sha256 };
+            download(&file, &Hub::from_env()?, &Cache::of_user()?).await
+        }
+        Weights::BuiltIn(name) => {
+            let model = BuiltIn::named(name.as_deref())?;
+            build(model, &Hub::from_env()?, &Cache::of_user()?).await
+        }
+    }
+}
+
+async fn check(path: PathBuf, expected: Digest) -> Result<Obtained, WeightsError> {
+    match hash(&path).await? {
+        sha256 if sha256 == expected => Ok(Obtained { path, sha256 }),
+        actual => Err(WeightsError::WrongFile { path, expected, actual }),
+    }
+}
+
+async fn download(file: &HubFile<'_>, hub: &Hub, cache: &Cache) -> Result<Obtained, WeightsError> {
+    let vacancy = match cache.look_up(file.sha256).await? {
+        Lookup::Found(obtained) => return Ok(obtained),
+        Lookup::Vacant(vacancy) => vacancy,
+    };
+    let fetched = hub.fetch(file, vacancy.workshop(), Progress::new(file)).await?;
+    blocking(move || vacancy.fill(&fetched)).await
+}
+
+async fn build(model: &BuiltIn, hub: &Hub, cache: &Cache) -> Result<Obtained, WeightsError> {
+    let vacancy = match cache.look_up(model.gguf).await? {
+        Lookup::Found(obtained) => return Ok(obtained),
+        Lookup::Vacant(vacancy) => vacancy,
+    };
+    let [config, tokenizer, tokenizer_config, tensors] = model.files();
+    let workshop = vacancy.workshop();
+    let checkpoint = Checkpoint {
+        config: hub.fetch(&config, workshop, Progress::silent()).await?,
+        tokenizer: hub.fetch(&tokenizer, workshop, Progress::silent()).await?,
+        tokenizer_config: hub.fetch(&tokenizer_config, workshop, Progress::silent()).await?,
+        tensors: hub.fetch(&tensors, workshop, Progress::new(&tensors)).await?,
+    };
+
+    let (gguf, matrices, expected) = (workshop.join("converted"), model.matrices, model.gguf);
+    // The vacancy goes along, so that its lock outlasts the work even if this future is dropped.
+    blocking(move || {
+        checkpoint.convert(matrices, &gguf).map_err(at(&gguf))?;
+        match hash_now(&gguf)? {
+            actual if actual == expected => vacancy.fill(&gguf),
+            actual => Err(WeightsError::WrongConversion { expected, actual }),
+        }
+    })
+    .await
+}
+
+async fn hash(path: &Path) -> Result<Digest, WeightsError> {
+    let path = path.to_owned();
+    blocking(move || hash_now(&path)).await
+}
+
+fn hash_now(path: &Path) -> Result<Digest, WeightsError> {
+    File::open(path).and_then(Digest::sha256_of).map_err(at(path))
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, WeightsError> + Send + 'static,
+) -> Result<T, WeightsError> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| WeightsError::Interrupted)?
+}
