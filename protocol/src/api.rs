@@ -2,9 +2,12 @@
 //! `authorization: Bearer`. A status other than 200 comes with one [`Failure`].
 
 use std::num::NonZeroU32;
+use std::ops::AddAssign;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::failure::{Failure, Fault};
 use crate::receipt::{Call, Receipt};
 use crate::{Plaintext, SecretKey};
 
@@ -13,6 +16,12 @@ pub const TURNS: &str = "/v1/turns";
 
 /// `GET` the [`User`](crate::token::User) that the token stands for.
 pub const USER: &str = "/v1/user";
+
+/// How long a conversation can be continued after its last turn.
+pub const CONVERSATION_LIFE: Duration = Duration::from_secs(7 * 86_400);
+
+/// How long either end lets a connection be silent before it checks that the other is there.
+pub const PING_AFTER: Duration = Duration::from_secs(30);
 
 /// One turn's input.
 #[derive(Debug, Serialize, Deserialize)]
@@ -144,65 +153,10 @@ pub struct Usage {
     pub completion_tokens: u32,
 }
 
-/// Why a request failed. The message quotes nothing private.
-#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    /// Who must act.
-    pub fault: Fault,
-    /// The cause, for a person.
-    pub message: String,
-}
-
-/// The sort of a [`Failure`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fault {
-    /// The token is missing, forged or expired.
-    InvalidApiKey,
-    /// The request is malformed, or asks for something that cannot be done.
-    InvalidRequest,
-    /// The request is past a limit.
-    TooLarge,
-    /// The conversation does not fit into the model's context.
-    ContextLengthExceeded,
-    /// The history or the sealed conversation cannot be used.
-    UnknownConversation,
-    /// The model stayed busy.
-    ModelBusy,
-    /// The model failed, or could not be reached.
-    ModelFailed,
-    /// The model took longer than its time limit.
-    ModelTimeout,
-    /// The model did not come to an answer within the manifest's number of steps.
-    TooManySteps,
-    /// The enclave cannot serve now.
-    Unavailable,
-}
-
-impl Failure {
-    /// A failure that `message` explains.
-    pub fn new(fault: Fault, message: impl ToString) -> Self {
-        Self { fault, message: message.to_string() }
-    }
-}
-
-impl Fault {
-    /// The HTTP status for it.
-    pub fn status(self) -> http::StatusCode {
-        use http::StatusCode as Status;
-        match self {
-            Self::InvalidApiKey => Status::UNAUTHORIZED,
-            Self::InvalidRequest | Self::ContextLengthExceeded | Self::UnknownConversation => {
-                Status::BAD_REQUEST
-            }
-            Self::TooLarge => Status::PAYLOAD_TOO_LARGE,
-            Self::TooManySteps => Status::UNPROCESSABLE_ENTITY,
-            Self::ModelBusy => Status::TOO_MANY_REQUESTS,
-            Self::ModelFailed => Status::BAD_GATEWAY,
-            Self::ModelTimeout => Status::GATEWAY_TIMEOUT,
-            Self::Unavailable => Status::SERVICE_UNAVAILABLE,
-        }
+impl AddAssign for Usage {
+    fn add_assign(&mut self, step: Self) {
+        self.prompt_tokens = self.prompt_tokens.saturating_add(step.prompt_tokens);
+        self.completion_tokens = self.completion_tokens.saturating_add(step.completion_tokens);
     }
 }
 

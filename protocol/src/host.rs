@@ -27,6 +27,13 @@ pub struct Destination {
     pub port: u16,
 }
 
+impl Destination {
+    /// The server of an `https` address with these parts.
+    pub fn https(host: Option<&str>, port: Option<u16>) -> Self {
+        Self { host: host.unwrap_or_default().to_owned(), port: port.unwrap_or(443) }
+    }
+}
+
 /// The host's answer.
 pub type Reply = Result<(), Unavailable>;
 

@@ -68,6 +68,13 @@ impl SigningKey {
     }
 }
 
+/// A name that nothing else has. It is no secret.
+pub fn random_id() -> Result<Hex<12>, CryptoFailed> {
+    let mut id = Hex([0; 12]);
+    aws_lc_rs::rand::fill(&mut id.0)?;
+    Ok(id)
+}
+
 pub(crate) fn is_signed(key: &PublicKey, message: &[u8], signature: &[u8]) -> bool {
     UnparsedPublicKey::new(&ED25519, key.0).verify(message, signature).is_ok()
 }

@@ -3,6 +3,7 @@
 
 pub mod api;
 pub mod channel;
+mod failure;
 pub mod frame;
 pub mod host;
 pub mod keeper;
@@ -16,9 +17,10 @@ pub mod receipt;
 pub mod service;
 pub mod stored;
 pub mod token;
+pub mod toml_file;
 
 pub use cloister_attestation::Hex;
-pub use keys::{CryptoFailed, PublicKey, SecretKey, Signature, SigningKey};
+pub use keys::{CryptoFailed, PublicKey, SecretKey, Signature, SigningKey, random_id};
 pub use kind::{InvalidKind, Kind};
 pub use plaintext::Plaintext;
 

@@ -19,6 +19,8 @@ pub const REQUEST: Limit = Limit { subject: "a request", bytes: 16 * MIB };
 pub const TOOL_RESULT: Limit = Limit { subject: "a tool result", bytes: 64 * MIB };
 /// One reply of a remote model.
 pub const MODEL_REPLY: Limit = Limit { subject: "a model's reply", bytes: 64 * MIB };
+/// A restored answer.
+pub const ANSWER: Limit = Limit { subject: "an answer", bytes: 128 * MIB };
 /// A sealed conversation.
 pub const CONVERSATION: Limit = Limit { subject: "a conversation", bytes: 192 * MIB };
 /// One event of a turn; the largest carries the conversation.

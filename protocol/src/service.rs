@@ -7,7 +7,7 @@ use std::time::Duration;
 
 /// Sends this process's log to standard error.
 pub fn start_log() {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    tracing_subscriber::fmt().with_writer(io::stderr).init();
 }
 
 /// Tells whoever started this process that it now serves at `address`.

@@ -28,6 +28,9 @@ pub struct User {
 /// Why a token is not accepted.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TokenError {
+    /// There is none.
+    #[error("there is no token; the owner can issue one with `cloister token`")]
+    Missing,
     /// It is not a token, or not one of this owner's.
     #[error("the token is not one that this enclave's owner issued; see `cloister token`")]
     Invalid,
@@ -69,6 +72,13 @@ impl Token {
         jsonwebtoken::dangerous::insecure_decode_claims::<User>(self.expose())
             .map(|user| user.name)
             .map_err(|_| TokenError::Invalid)
+    }
+
+    /// The bearer token of an HTTP request.
+    pub fn from_headers(headers: &http::HeaderMap) -> Option<Self> {
+        let (scheme, jwt) =
+            headers.get(http::header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| jwt.into())
     }
 
     /// The JWT itself.

@@ -46,6 +46,9 @@ pub fn measure(program: impl Read) -> io::Result<Measurement> {
 }
 
 impl Chip {
+    /// The format version under which a chip is stored.
+    pub const FORMAT: u8 = 1;
+
     /// Makes a new root, and a chip under it. Takes about a second, for two RSA-4096 keys.
     pub fn generate() -> Result<Self, NoEvidence> {
         Self::try_generate().map_err(|_| NoEvidence("a key could not be generated"))

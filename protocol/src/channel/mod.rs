@@ -24,6 +24,11 @@ use crate::{Digest, PublicKey};
 pub use identity::Identity;
 pub use trust::{Attested, Enclave, Trust};
 
+/// The channel's TLS with no evidence made or checked, for tests that play a hostile host.
+pub mod danger {
+    pub use super::tls::{accept, connect};
+}
+
 /// How long a peer may take over the handshake and the evidence.
 const SETUP_TIME: Duration = Duration::from_secs(20);
 

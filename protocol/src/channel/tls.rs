@@ -23,7 +23,7 @@ use crate::{Hex, PublicKey, SigningKey};
 const ED25519_SPKI: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
 
 /// Answers a handshake as the holder of `key`.
-pub(super) async fn accept<S: Transport>(
+pub async fn accept<S: Transport>(
     transport: S,
     key: &SigningKey,
 ) -> Result<TlsStream<S>, ChannelError> {
@@ -40,7 +40,7 @@ pub(super) async fn accept<S: Transport>(
 }
 
 /// Starts a handshake. Without a `pin` the peer is nobody until its evidence has passed.
-pub(super) async fn connect<S: Transport>(
+pub async fn connect<S: Transport>(
     transport: S,
     pin: Option<PublicKey>,
 ) -> Result<TlsStream<S>, ChannelError> {

@@ -1,8 +1,8 @@
 //! Checks that the parts of a manifest agree, so that a slip is an error and not a dead rule.
 
-use super::error::suggestion;
 use super::{Argument, Manifest, ManifestError, Origin, Rule, Type};
 use crate::Kind;
+use crate::toml_file::suggestion;
 
 pub(super) fn references(manifest: &Manifest) -> Result<(), ManifestError> {
     let mut kinds = Kind::BUILT_IN.to_vec();

@@ -75,8 +75,7 @@ pub enum Transcripts {
 impl Manifest {
     /// Reads and checks a manifest's TOML.
     pub fn parse(text: &str) -> Result<Self, ManifestError> {
-        let manifest =
-            toml::from_str(text).map_err(|error| ManifestError::from_toml(text, &error))?;
+        let manifest = crate::toml_file::parse(text)?;
         check::references(&manifest)?;
         Ok(manifest)
     }

@@ -87,6 +87,17 @@ struct Table {
     context: Option<NonZeroU32>,
 }
 
+impl Model {
+    /// The time limit of one step.
+    pub fn timeout(&self) -> Duration {
+        match self {
+            Self::Embedded(Embedded { timeout, .. }) | Self::Remote(Remote { timeout, .. }) => {
+                *timeout
+            }
+        }
+    }
+}
+
 impl Remote {
     /// How to reach it. The address is the base to which `chat/completions` is added.
     pub fn server(&self) -> Server<'_> {

@@ -36,8 +36,7 @@ pub struct Seconds(pub Duration);
 impl HttpsUrl {
     /// The server that it names.
     pub fn destination(&self) -> Destination {
-        let host = self.0.host_str().unwrap_or_default().to_owned();
-        Destination { host, port: self.0.port().unwrap_or(443) }
+        Destination::https(self.0.host_str(), self.0.port())
     }
 
     /// This address with `path` added to its own path.

@@ -5,7 +5,6 @@ mod request;
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use cloister_privacy::Prompt;
 use cloister_protocol::api::{Failure, Fault, Sampling};
 use futures_util::future::BoxFuture;
@@ -27,7 +26,7 @@ const BACKOFF: [Duration; 4] = [
 /// Carries requests to the model's `chat/completions`.
 pub trait Transport: Send + Sync {
     /// Posts `json`. The error names the cause, and quotes nothing that was sent.
-    fn post(&self, json: Bytes) -> impl Future<Output = Result<Response<Incoming>, String>> + Send;
+    fn post(&self, json: &[u8]) -> impl Future<Output = Result<Response<Incoming>, String>> + Send;
 }
 
 /// A model outside the enclave.
@@ -51,18 +50,18 @@ impl<T: Transport> Model for Remote<T> {
     ) -> BoxFuture<'a, Result<Reply, Failure>> {
         Box::pin(async move {
             let json = request::body(&self.name, prompt, sampling, self.stream);
-            reply::read(self.send(json.into()).await?, &text).await
+            reply::read(self.send(json.as_bytes()).await?, &text).await
         })
     }
 }
 
 impl<T: Transport> Remote<T> {
     /// Posts until the server takes the request, or trying again is of no use.
-    async fn send(&self, json: Bytes) -> Result<Response<Incoming>, Failure> {
+    async fn send(&self, json: &[u8]) -> Result<Response<Incoming>, Failure> {
         let started = Instant::now();
         let mut pauses = BACKOFF.into_iter();
         loop {
-            let (failure, asked) = match self.transport.post(json.clone()).await {
+            let (failure, asked) = match self.transport.post(json).await {
                 Ok(response) if response.status().is_success() => return Ok(response),
                 Ok(response) if is_passing(response.status()) => {
                     let asked = retry_after(&response);
