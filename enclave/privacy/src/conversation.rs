@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use cloister_protocol::Digest;
 use cloister_protocol::api::{self, History, Question, Role};
 use cloister_protocol::manifest::{Manifest, Origin, Rule};
-use cloister_protocol::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Ledger;
@@ -93,7 +93,10 @@ impl Conversation {
                 Role::Assistant => Message::Assistant(text, Vec::new()),
             };
             if message.role != Role::System {
-                self.known.push(Known { fingerprint: message.fingerprint(), masked: vec![masked.clone()] });
+                self.known.push(Known {
+                    fingerprint: message.fingerprint(),
+                    masked: vec![masked.clone()],
+                });
             }
             context.push(masked);
         }
@@ -103,10 +106,17 @@ impl Conversation {
 
     /// For each message before the user's last, the known message that it is, if any.
     fn recall(&self, messages: &[api::Message]) -> Result<Vec<Option<usize>>, QuestionError> {
-        let mut spoken: Vec<_> =
-            messages.iter().enumerate().filter(|(_, message)| message.role != Role::System).collect();
-        spoken.pop().filter(|(_, last)| last.role == Role::User).ok_or(QuestionError::NoQuestion)?;
-        let spoken: Vec<_> = spoken.into_iter().map(|(at, message)| (at, message.fingerprint())).collect();
+        let mut spoken: Vec<_> = messages
+            .iter()
+            .enumerate()
+            .filter(|(_, message)| message.role != Role::System)
+            .collect();
+        spoken
+            .pop()
+            .filter(|(_, last)| last.role == Role::User)
+            .ok_or(QuestionError::NoQuestion)?;
+        let spoken: Vec<_> =
+            spoken.into_iter().map(|(at, message)| (at, message.fingerprint())).collect();
 
         let mut places = HashMap::<_, Vec<usize>>::new();
         let mut previous = None;
@@ -124,12 +134,15 @@ impl Conversation {
         let mut cursor = self.known.len();
         for (nth, &(at, fingerprint)) in spoken.iter().enumerate().rev() {
             let previous = nth.checked_sub(1).and_then(|nth| spoken.get(nth)).map(|&(_, it)| it);
-            let Some(places) = places.get(&(previous, fingerprint)).or(places.get(&(None, fingerprint)))
+            let Some(places) =
+                places.get(&(previous, fingerprint)).or(places.get(&(None, fingerprint)))
             else {
                 continue;
             };
             let earlier = places.partition_point(|&index| index < cursor);
-            if let (Some(&index), Some(slot)) = (places.get(earlier.saturating_sub(1)), recalled.get_mut(at)) {
+            if let (Some(&index), Some(slot)) =
+                (places.get(earlier.saturating_sub(1)), recalled.get_mut(at))
+            {
                 (*slot, cursor) = (Some(index), index);
             }
         }

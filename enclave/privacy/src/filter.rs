@@ -78,7 +78,8 @@ impl<F: FnMut(Value<'_>) -> Option<String>> Filter<F> {
             }
             Shape::Object(listed) => {
                 self.output.push('{');
-                for (key, json) in serde_json::from_str::<IndexMap<String, &RawValue>>(json.get())? {
+                for (key, json) in serde_json::from_str::<IndexMap<String, &RawValue>>(json.get())?
+                {
                     if let Some(shape) = listed.get(&key).filter(|shape| fits(json, shape)) {
                         self.separate();
                         self.output.push_str(&serde_json::to_string(&key)?);
@@ -104,7 +105,8 @@ impl<F: FnMut(Value<'_>) -> Option<String>> Filter<F> {
             let is_key = after.trim_start().starts_with(':');
             match token {
                 "{" if hides => {
-                    (object, depth) = (if depth == 0 { rest.trim_start() } else { object }, depth + 1);
+                    (object, depth) =
+                        (if depth == 0 { rest.trim_start() } else { object }, depth + 1);
                 }
                 "}" if hides => {
                     depth = depth.saturating_sub(1);
@@ -113,15 +115,24 @@ impl<F: FnMut(Value<'_>) -> Option<String>> Filter<F> {
                         self.value(whole, whole, &field.rule, field, true)?;
                     }
                 }
-                "true" | "false" if hides => self.value(token, token, &field.rule, field, depth == 0)?,
+                "true" | "false" if hides => {
+                    self.value(token, token, &field.rule, field, depth == 0)?
+                }
                 "{" | "}" | "[" | "]" | "," | ":" | "null" | "true" | "false" => {
                     self.output.push_str(if depth == 0 { token } else { "" });
                 }
                 _ if hides && is_key => {}
                 _ => {
                     let text = unquote(token)?;
-                    let marked = field.rule == Rule::Scan && !is_key && detect::names_a_secret(&key);
-                    self.value(token, &text, if marked { &SECRET } else { &field.rule }, field, depth == 0)?;
+                    let marked =
+                        field.rule == Rule::Scan && !is_key && detect::names_a_secret(&key);
+                    self.value(
+                        token,
+                        &text,
+                        if marked { &SECRET } else { &field.rule },
+                        field,
+                        depth == 0,
+                    )?;
                     if is_key {
                         key = text;
                     }

@@ -57,7 +57,11 @@ impl<'m> Gate<'m> {
     }
 
     /// Checks the whole of `call`, and puts the real values in if all of it passes.
-    pub fn release(&self, call: &ProposedCall, turn: &mut Turn<'_>) -> Result<Released<'m>, Refusal> {
+    pub fn release(
+        &self,
+        call: &ProposedCall,
+        turn: &mut Turn<'_>,
+    ) -> Result<Released<'m>, Refusal> {
         let offered = self.tools.iter().find(|(name, _)| name.as_str() == call.tool);
         let &(name, tool) = offered.ok_or(Refusal::NoSuchTool)?;
         let given = parse(&call.arguments).ok_or(Refusal::Malformed)?;
@@ -75,7 +79,9 @@ impl<'m> Gate<'m> {
         let mut members = Vec::new();
         for (name, rules) in &tool.args {
             match given.get(name.as_str()).map(|raw| raw.get()).filter(|&json| json != "null") {
-                Some(json) => members.push(format!("\"{name}\":{}", check.argument(name, rules, json)?)),
+                Some(json) => {
+                    members.push(format!("\"{name}\":{}", check.argument(name, rules, json)?))
+                }
                 None if rules.optional => {}
                 None => return Err(Refusal::Missing(name.clone())),
             }
@@ -89,7 +95,11 @@ impl<'m> Gate<'m> {
         let parameter = |(name, rules): (&'m Name, &'m Argument)| {
             let accepted = rules.accepts.iter().flat_map(|kind| vault.of_kind(kind));
             let allowed = accepted.filter(|(_, entry)| has_origin(entry, rules));
-            Parameter { name: name.as_str(), rules, placeholders: allowed.map(|(it, _)| it).collect() }
+            Parameter {
+                name: name.as_str(),
+                rules,
+                placeholders: allowed.map(|(it, _)| it).collect(),
+            }
         };
         let offer = |&(name, tool): &(&'m Name, &'m Tool)| Offer {
             name: name.as_str(),

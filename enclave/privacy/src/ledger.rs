@@ -44,7 +44,11 @@ impl Ledger {
         let visible = placeholder::split(masked).flat_map(|(before, _)| [before, "\0"]);
         match recent.find(|source| source.origin == *origin) {
             Some(source) => source.text.extend(visible),
-            None => self.sources.push(Source { origin: origin.clone(), text: visible.collect(), after_calls }),
+            None => self.sources.push(Source {
+                origin: origin.clone(),
+                text: visible.collect(),
+                after_calls,
+            }),
         }
     }
 

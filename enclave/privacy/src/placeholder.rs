@@ -36,7 +36,8 @@ impl fmt::Display for Placeholder {
 pub(crate) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     memchr::memchr_iter(b'[', text.as_bytes()).filter_map(|start| {
         let mut inside = text.as_bytes().iter().skip(start + 1).take(MAX_LEN);
-        let end = start + inside.position(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')? + 2;
+        let end =
+            start + inside.position(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')? + 2;
         parts(text.get(start..end)?).map(|_| start..end)
     })
 }

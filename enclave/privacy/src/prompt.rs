@@ -100,7 +100,9 @@ impl Message<String> {
             Self::System(text) => Message::System(masked(text)),
             Self::User(text) => Message::User(masked(text)),
             Self::Assistant(text, calls) => Message::Assistant(masked(text), calls.clone()),
-            Self::Tool { call, result } => Message::Tool { call: call.clone(), result: masked(result) },
+            Self::Tool { call, result } => {
+                Message::Tool { call: call.clone(), result: masked(result) }
+            }
         }
     }
 }
@@ -109,8 +111,11 @@ impl Offer<'_> {
     /// The JSON Schema of the arguments. It is the same in every step, so that a model can keep it
     /// in its cache.
     pub fn schema(&self) -> serde_json::Value {
-        let properties: serde_json::Map<_, _> =
-            self.parameters.iter().map(|parameter| (parameter.name.into(), parameter.schema())).collect();
+        let properties: serde_json::Map<_, _> = self
+            .parameters
+            .iter()
+            .map(|parameter| (parameter.name.into(), parameter.schema()))
+            .collect();
         let required = self.parameters.iter().filter(|parameter| !parameter.rules.optional);
         serde_json::json!({
             "type": "object",

@@ -5,13 +5,16 @@ use std::collections::HashMap;
 
 use cloister_protocol::Plaintext;
 use cloister_protocol::api::{self, Role};
+use cloister_protocol::limits::{self, TooLarge};
 use cloister_protocol::manifest::{Manifest, Origin, Shape};
 
 use crate::conversation::Known;
 use crate::filter::{self, Value};
 use crate::restore::Restorer;
 use crate::vault::Survey;
-use crate::{Conversation, Gate, InvalidResult, Masked, Message, Prompt, ProposedCall, Refusal, Released};
+use crate::{
+    Conversation, Gate, InvalidResult, Masked, Message, Prompt, ProposedCall, Refusal, Released,
+};
 
 const GUIDANCE: &str = "Private values are replaced by placeholders of the form [KIND_n]. Treat \
 each as the real value: copy it exactly, brackets included, into tool calls and answers, and never \
@@ -24,6 +27,8 @@ pub struct Turn<'m> {
     context: Vec<Message<String>>,
     steps: Vec<Message<String>>,
     stop: Vec<String>,
+    /// What the model has written in this step.
+    said: String,
     restorer: Restorer,
     answer: Plaintext,
 }
@@ -48,8 +53,8 @@ impl<'m> Turn<'m> {
         context: Vec<Message<String>>,
         stop: Vec<String>,
     ) -> Self {
-        let (steps, restorer, answer) = Default::default();
-        Self { conversation, manifest, context, steps, stop, restorer, answer }
+        let (steps, said, restorer, answer) = Default::default();
+        Self { conversation, manifest, context, steps, stop, said, restorer, answer }
     }
 
     /// The user's new message, as the model sees it.
@@ -65,7 +70,8 @@ impl<'m> Turn<'m> {
         // Many chat templates allow one system message only, so the caller's first ones join ours.
         let mut system = vec![self.manifest.instructions.as_str(), GUIDANCE];
         let mut rest = self.context.iter().chain(&self.steps).peekable();
-        while let Some(Message::System(text)) = rest.next_if(|it| matches!(it, Message::System(_))) {
+        while let Some(Message::System(text)) = rest.next_if(|it| matches!(it, Message::System(_)))
+        {
             system.push(text);
         }
         system.retain(|part| !part.is_empty());
@@ -78,22 +84,38 @@ impl<'m> Turn<'m> {
     }
 
     /// Restores the next part of the model's text. It may hold back the start of a placeholder.
-    pub fn restore(&mut self, text: &str) -> Plaintext {
-        let restored = self.restorer.push(&self.conversation.vault, text);
+    pub fn restore(&mut self, text: &str) -> Result<Plaintext, TooLarge> {
+        let vault = &self.conversation.vault;
+        let follows_a_step =
+            self.said.is_empty() && !text.is_empty() && !self.answer.expose().is_empty();
+        let mut restored = Plaintext::default();
+        self.restorer.push(vault, if follows_a_step { "\n\n" } else { "" }, &mut restored)?;
+        self.restorer.push(vault, text, &mut restored)?;
+        self.said.push_str(text);
         self.answer.push_str(restored.expose());
-        restored
+        limits::ANSWER.check(self.answer.expose().len())?;
+        Ok(restored)
     }
 
-    /// Ends a step in which the model said `text` and proposed `calls`. Returns what was held back.
-    pub fn end_step(&mut self, text: String, calls: Vec<ProposedCall>) -> Plaintext {
-        self.steps.push(Message::Assistant(text, calls));
+    /// What the model has written in this step, before it was restored.
+    pub fn step_text(&self) -> &str {
+        &self.said
+    }
+
+    /// Ends a step in which the model proposed `calls`. Returns the text that was held back.
+    pub fn end_step(&mut self, calls: Vec<ProposedCall>) -> Plaintext {
+        self.steps.push(Message::Assistant(std::mem::take(&mut self.said), calls));
         let rest = self.restorer.flush();
         self.answer.push_str(rest.expose());
         rest
     }
 
     /// Filters and hides the `body` with which a tool answered the call that was released last.
-    pub fn hide_result(&mut self, call: &Released<'_>, body: &[u8]) -> Result<Masked, InvalidResult> {
+    pub fn hide_result(
+        &mut self,
+        call: &Released<'_>,
+        body: &[u8],
+    ) -> Result<Masked, InvalidResult> {
         let shape = &call.tool().result;
         if matches!(shape, Shape::Dropped) {
             return Ok(Masked("{}".into()));
@@ -107,9 +129,13 @@ impl<'m> Turn<'m> {
             None
         })?;
 
-        let origin = |path: &str| Origin::Tool { tool: call.name().to_string(), field: Some(path.into()) };
-        let mut supplied: HashMap<_, _> =
-            shape.fields().into_iter().map(|field| (&*field.path, (origin(&field.path), String::new()))).collect();
+        let origin =
+            |path: &str| Origin::Tool { tool: call.name().to_string(), field: Some(path.into()) };
+        let mut supplied: HashMap<_, _> = shape
+            .fields()
+            .into_iter()
+            .map(|field| (&*field.path, (origin(&field.path), String::new())))
+            .collect();
         let mut hider = survey.finish();
         let masked = filter::filter(json, shape, |Value { text, rule, path, is_shown }| {
             let (origin, texts) = supplied.get_mut(path).filter(|_| is_shown)?;

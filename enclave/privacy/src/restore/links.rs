@@ -7,6 +7,9 @@
 pub(super) struct Links {
     word: Word,
     inline: Option<Inline>,
+    /// Set from `[` on, while nothing has come that could keep `[text](address)` from being a link.
+    /// It holds whether the word was an address before the bracket.
+    plain_link: Option<bool>,
     definition: Definition,
     tag: Tag,
     /// The last few characters, in lower case, the latest last.
@@ -79,12 +82,29 @@ impl Links {
         self.word.push(previous, c);
         let schemes = ["//", "\\\\", "www.", "http:", "https:", "mailto:", "data:"];
         self.word.is_address |= schemes.iter().any(|start| self.ends_with(start));
-        self.inline = match self.inline.take() {
-            Some(inline) => inline.push(previous, markdown),
-            None => (self.ends_with("](") || self.ends_with("url(")).then(Inline::default),
-        };
+        self.follow_inline(previous, markdown);
         self.definition = self.definition.push(markdown);
         self.tag = self.tag.push(previous, c);
+    }
+
+    fn follow_inline(&mut self, previous: char, c: char) {
+        let spoils = matches!(c, '`' | '<' | '\\' | '\n' | '\r')
+            || (previous == ']') != (c == '(')
+            || (self.inline.is_some() && (c.is_whitespace() || c == '['));
+        self.plain_link = match c {
+            _ if spoils => None,
+            '[' => Some(self.word.is_address),
+            _ => self.plain_link,
+        };
+        let Some(inline) = self.inline.take() else {
+            self.inline = (self.ends_with("](") || self.ends_with("url(")).then(Inline::default);
+            return;
+        };
+        self.inline = inline.push(previous, c);
+        // The address ends with a link that is certain, even where no space follows, as in Chinese.
+        if let Some(is_address) = self.plain_link.take_if(|_| self.inline.is_none()) {
+            self.word = Word { is_address, ..Word::default() };
+        }
     }
 
     fn ends_with(&self, text: &str) -> bool {
@@ -117,7 +137,9 @@ impl Inline {
             (Some(closer), _) if c == closer => self.closer = None,
             (Some(_), _) => {}
             (None, '<') => self.closer = Some('>'),
-            (None, '"' | '\'') if previous == '(' || previous.is_whitespace() => self.closer = Some(c),
+            (None, '"' | '\'') if previous == '(' || previous.is_whitespace() => {
+                self.closer = Some(c)
+            }
             (None, '(') => self.nested += 1,
             (None, ')') => self.nested = self.nested.checked_sub(1)?,
             (None, _) => {}

@@ -3,6 +3,7 @@
 mod links;
 
 use cloister_protocol::Plaintext;
+use cloister_protocol::limits::{self, TooLarge};
 
 use crate::vault::Vault;
 use links::Links;
@@ -16,24 +17,32 @@ pub(crate) struct Restorer {
 }
 
 impl Restorer {
-    /// Takes the next part of the model's text, and returns all that is now certain.
-    pub fn push(&mut self, vault: &Vault, text: &str) -> Plaintext {
-        let mut restored = Plaintext::default();
+    /// Takes the next part of the model's text, and appends all that is now certain to `restored`.
+    pub fn push(
+        &mut self,
+        vault: &Vault,
+        text: &str,
+        restored: &mut Plaintext,
+    ) -> Result<(), TooLarge> {
         for c in text.chars() {
             if c == '[' {
-                self.release(&mut restored);
+                self.release(restored);
             }
             self.held.push(c);
             if !self.held.starts_with('[') || self.links.in_address() {
-                self.release(&mut restored);
-            } else if let Some((_, value, _)) = vault.look_up(&self.held).filter(|(.., entry)| entry.reveal) {
+                self.release(restored);
+            } else if let Some((_, value, _)) =
+                vault.look_up(&self.held).filter(|(.., entry)| entry.reveal)
+            {
                 value.expose().clone_into(&mut self.held);
-                self.release(&mut restored);
+                self.release(restored);
+                // A short text can repeat the placeholder of a long value.
+                limits::ANSWER.check(restored.expose().len())?;
             } else if !vault.could_become_placeholder(&self.held) {
-                self.release(&mut restored);
+                self.release(restored);
             }
         }
-        restored
+        Ok(())
     }
 
     /// What was held back, now that nothing follows.

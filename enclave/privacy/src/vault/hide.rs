@@ -62,7 +62,8 @@ impl<'a> Survey<'a> {
     pub fn finish(mut self) -> Hider<'a> {
         let known = Known::new(self.vault);
         for literal in &self.echoes.written {
-            let values = known.find(self.vault, literal).filter_map(|(range, _)| literal.get(range));
+            let values =
+                known.find(self.vault, literal).filter_map(|(range, _)| literal.get(range));
             self.guesses.extend(values.map(essence));
         }
         Hider { survey: self, known }
@@ -93,7 +94,12 @@ impl<'a> Survey<'a> {
 
 impl Hider<'_> {
     /// `text` with a placeholder for each value. The survey must have noted it under this `rule`.
-    pub fn hide<'t>(&mut self, text: &'t str, rule: &Rule, origin: Option<&Origin>) -> Cow<'t, str> {
+    pub fn hide<'t>(
+        &mut self,
+        text: &'t str,
+        rule: &Rule,
+        origin: Option<&Origin>,
+    ) -> Cow<'t, str> {
         let survey = &mut self.survey;
         let mut finds = survey.finds(text, rule);
         let again = self.known.find(survey.vault, text);

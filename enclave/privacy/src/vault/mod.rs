@@ -42,7 +42,8 @@ impl Vault {
     /// The value behind a placeholder, given in its one spelling.
     pub fn look_up(&self, text: &str) -> Option<(Placeholder, &Plaintext, &Entry)> {
         let placeholder = Placeholder::parse(text)?;
-        let index = self.numbered.get(&placeholder.kind)?.get(placeholder.number.checked_sub(1)?)?;
+        let index =
+            self.numbered.get(&placeholder.kind)?.get(placeholder.number.checked_sub(1)?)?;
         let (value, entry) = self.entries.get_index(*index)?;
         Some((placeholder, value, entry))
     }

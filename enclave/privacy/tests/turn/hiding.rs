@@ -1,0 +1,64 @@
+use cloister_privacy::mask;
+
+use super::*;
+
+#[test]
+fn numbers_each_kind_by_first_appearance() {
+    assert_eq!(
+        mask("b@example.com, 13800138000, a@example.com, b@example.com").as_str(),
+        "[EMAIL_1], [PHONE_1], [EMAIL_2], [EMAIL_1]"
+    );
+}
+
+#[test]
+fn hides_a_value_also_before_the_words_that_give_it_away() {
+    assert_eq!(
+        mask("Try Tr7vexq9. The password: Tr7vexq9").as_str(),
+        "Try [SECRET_1]. The password: [SECRET_1]"
+    );
+}
+
+#[test]
+fn text_that_looks_like_a_placeholder_restores_to_itself_and_opens_nothing() {
+    let mut turn = ask("13800138000 or [PHONE_1] or [LITERAL_1]");
+    assert_eq!(read(&turn), ["[PHONE_1] or [LITERAL_1] or [LITERAL_2]"]);
+    assert_eq!(search(&mut turn, json!({ "id": "[PHONE_1]" })), r#"{"id":"[LITERAL_1]"}"#);
+    assert!(matches!(
+        release(&mut turn, "search", json!({ "phone": "[LITERAL_1]" })),
+        Err(Refusal::WrongKind(..))
+    ));
+    assert_eq!(answer(&mut turn, ["[LITERAL_1] [LITERAL_2]"]), "[PHONE_1] [LITERAL_1]");
+}
+
+#[test]
+fn a_short_value_is_hidden_only_where_it_stands_alone() {
+    let masked = search(
+        &mut ask("Hi"),
+        json!({ "name": "Li", "account": 42, "note": "Li of Lisbon, 42 of 1942, 问Li好" }),
+    );
+    assert!(
+        masked.ends_with(r#""[PERSON_1] of Lisbon, [ACCOUNT_1] of 1942, 问[PERSON_1]好"}"#),
+        "{masked}"
+    );
+}
+
+#[test]
+fn overlapping_values_are_hidden_together() {
+    let mut turn = ask("Hi");
+    let masked = search(
+        &mut turn,
+        json!({ "name": ["Anna Maria", "Maria Rossi"], "note": "(Anna Maria Rossi)" }),
+    );
+    assert_eq!(masked, r#"{"name":["[PERSON_1]","[PERSON_2]"],"note":"([PERSON_3])"}"#);
+    assert_eq!(answer(&mut turn, ["[PERSON_3]"]), "Anna Maria Rossi");
+}
+
+#[test]
+fn a_long_value_is_found_again_only_whole() {
+    let long = "名".repeat(200);
+    let masked = search(
+        &mut ask("Hi"),
+        json!({ "name": format!("{long}a"), "id": format!("{long}b {long}a") }),
+    );
+    assert_eq!(masked, format!(r#"{{"name":"[PERSON_1]","id":"{long}b [PERSON_1]"}}"#));
+}

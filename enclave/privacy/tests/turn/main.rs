@@ -1,0 +1,115 @@
+//! Vault, gate, filter and restoring, driven as the agent drives them.
+#![cfg(test)]
+
+mod gate;
+mod hiding;
+mod history;
+mod restoring;
+mod results;
+
+use std::sync::LazyLock;
+
+use cloister_privacy::{
+    Conversation, Gate, Message, ProposedCall, QuestionError, Refusal, Released, Turn,
+};
+use cloister_protocol::SecretKey;
+use cloister_protocol::api::{self, History, Question, Role};
+use cloister_protocol::manifest::Manifest;
+use serde_json::{Value, json};
+
+static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
+    Manifest::parse(
+        r#"
+        name = "shop"
+
+        [tools.search]
+        url = "https://shop.example/search"
+        args.query = { optional = true }
+        args.limit = { type = "integer", optional = true }
+        args.phone = { accepts = ["PHONE"], optional = true }
+        [tools.search.result]
+        id = "verbatim"
+        note = "scan"
+        name = { hide = "PERSON" }
+        phone = { hide = "PHONE" }
+        email = { hide = "EMAIL" }
+        account = { hide = "ACCOUNT" }
+        card = { hide = "CARD", reveal = false }
+        "orders[].id" = "verbatim"
+
+        [tools.mail]
+        url = "https://shop.example/mail"
+        args.to = { accepts = ["EMAIL"], from = ["user", "search.email"] }
+        args.body = { accepts = ["PERSON"], from = ["search"], text = true, optional = true }
+
+        [tools.refund]
+        url = "https://shop.example/refund"
+        args.order = { from = ["search.id"], optional = true }
+        args.amount = { type = "number", from = ["user"], optional = true }
+        args.phone = { accepts = ["PHONE"], from = ["search"], optional = true }
+        args.card = { accepts = ["CARD"], from = ["search"], optional = true }
+        args.account = { type = "integer", accepts = ["ACCOUNT"], from = ["search"], optional = true }
+        "#,
+    )
+    .unwrap()
+});
+
+/// Continues `conversation` with messages that end in the user's, and take turns before that.
+fn resume(conversation: Conversation, texts: &[&str]) -> Result<Turn<'static>, QuestionError> {
+    let roles = [Role::User, Role::Assistant].into_iter().cycle().skip(1 - texts.len() % 2);
+    let question = Question {
+        messages: roles
+            .zip(texts)
+            .map(|(role, &text)| api::Message { role, text: text.into() })
+            .collect(),
+        history: History::InMessages,
+        secret: SecretKey::generate().unwrap(),
+        options: Default::default(),
+    };
+    conversation.begin(&MANIFEST, &question)
+}
+
+fn ask(question: &str) -> Turn<'static> {
+    resume(Conversation::default(), &[question]).unwrap()
+}
+
+fn proposed(tool: &str, arguments: impl ToString) -> ProposedCall {
+    ProposedCall { id: "1".into(), tool: tool.into(), arguments: arguments.to_string() }
+}
+
+fn release(
+    turn: &mut Turn<'_>,
+    tool: &str,
+    arguments: impl ToString,
+) -> Result<Released<'static>, Refusal> {
+    Gate::new(&MANIFEST, &[]).release(&proposed(tool, arguments), turn)
+}
+
+/// What the model reads after it called `search` with `arguments`, and the tool answered `result`.
+fn search_for(turn: &mut Turn<'_>, arguments: Value, result: impl ToString) -> String {
+    let released = release(turn, "search", &arguments).unwrap();
+    let masked = turn.hide_result(&released, result.to_string().as_bytes()).unwrap();
+    turn.end_call(&proposed("search", arguments), masked.clone());
+    masked.as_str().into()
+}
+
+fn search(turn: &mut Turn<'_>, result: impl ToString) -> String {
+    search_for(turn, json!({}), result)
+}
+
+/// What the user reads when the model writes `parts`.
+fn answer<'a>(turn: &mut Turn<'_>, parts: impl IntoIterator<Item = &'a str>) -> String {
+    let text: String =
+        parts.into_iter().map(|part| turn.restore(part).unwrap().expose().to_owned()).collect();
+    text + turn.end_step(Vec::new()).expose()
+}
+
+/// The text of each message that the model reads, after the system message.
+fn read(turn: &Turn<'_>) -> Vec<String> {
+    let prompt = turn.prompt(&Gate::new(&MANIFEST, &[]));
+    let texts = prompt.messages().iter().skip(1).map(|message| match message {
+        Message::System(text) | Message::User(text) | Message::Assistant(text, _) => text,
+        Message::Tool { result, .. } => result,
+    });
+    texts.map(|text| text.as_str().into()).collect()
+}
