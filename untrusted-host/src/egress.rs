@@ -1,0 +1,88 @@
+//! Serves the enclave's requests for files and tunnels.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cloister_protocol::frame::{self, FrameError};
+use cloister_protocol::host::{Destination, Reply, Request, Unavailable};
+use cloister_protocol::manifest::Bundle;
+use cloister_protocol::{limits, link};
+use tokio::fs::File;
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use crate::relay::Relay;
+
+/// How long a request may take to arrive, and a connection to open.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Egress {
+    pub bundle: Bundle,
+    pub weights: Option<PathBuf>,
+    pub keeper: String,
+    pub relay: Arc<Relay>,
+}
+
+/// What a request has been granted.
+enum Opened {
+    Manifest,
+    Weights(File),
+    Tunnel(&'static str, TcpStream),
+}
+
+impl Egress {
+    pub async fn serve(self: Arc<Self>, enclave: link::Stream) {
+        if let Err(error) = self.answer(enclave).await {
+            tracing::warn!("cannot answer the enclave: {error}");
+        }
+    }
+
+    async fn answer(&self, mut enclave: link::Stream) -> Result<(), FrameError> {
+        let opened = match timeout(PATIENCE, frame::read(&mut enclave, limits::GREETING)).await {
+            Ok(Ok(request)) => self.open(request).await,
+            _ => Err(Unavailable::Malformed),
+        };
+        let reply: Reply = opened.as_ref().map(drop).map_err(|&refusal| refusal);
+        frame::write(&mut enclave, &reply, limits::GREETING).await?;
+        match opened {
+            Ok(Opened::Manifest) => enclave.write_all(self.bundle.bytes()).await?,
+            Ok(Opened::Weights(file)) => {
+                tokio::io::copy_buf(&mut BufReader::with_capacity(1 << 20, file), &mut enclave)
+                    .await?;
+            }
+            Ok(Opened::Tunnel(peer, outside)) => self.relay.join(peer, outside, enclave).await,
+            Err(_) => {}
+        }
+        Ok(())
+    }
+
+    async fn open(&self, request: Request) -> Result<Opened, Unavailable> {
+        match request {
+            Request::Manifest => Ok(Opened::Manifest),
+            Request::Weights => {
+                let file = File::open(self.weights.as_ref().ok_or(Unavailable::NoFile)?).await;
+                file.map(Opened::Weights).map_err(|_| Unavailable::NoFile)
+            }
+            Request::Keeper => Ok(Opened::Tunnel("keeper", dial(&self.keeper).await?)),
+            Request::Tunnel(destination) => {
+                // This protects the operator's network. The enclave has its own reasons to keep to it.
+                let mut servers = self.bundle.manifest().servers();
+                if !servers.any(|server| server.url.destination() == destination) {
+                    return Err(Unavailable::NotInManifest);
+                }
+                let Destination { host, port } = destination;
+                Ok(Opened::Tunnel("server", dial(&format!("{host}:{port}")).await?))
+            }
+        }
+    }
+}
+
+async fn dial(address: &str) -> Result<TcpStream, Unavailable> {
+    let dialled = timeout(PATIENCE, TcpStream::connect(address)).await;
+    dialled.unwrap_or_else(|elapsed| Err(elapsed.into())).map_err(|error| {
+        tracing::warn!("cannot connect to {address}: {error}");
+        Unavailable::Unreachable
+    })
+}

@@ -1,1 +1,0 @@
-//! Relays ciphertext to and from a Cloister enclave.

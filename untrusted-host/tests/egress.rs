@@ -1,0 +1,50 @@
+//! The host's side of the link, driven as the enclave drives it.
+#![cfg(test)]
+
+use std::process::Stdio;
+
+use cloister_protocol::host::{Destination, Reply, Request, Unavailable};
+use cloister_protocol::limits::GREETING;
+use cloister_protocol::manifest::{Bundle, Pins};
+use cloister_protocol::{Hex, frame, link, random_id};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
+use tokio::process::Command;
+
+#[tokio::test]
+async fn dials_only_what_the_manifest_names_and_outlives_a_malformed_frame() {
+    let named = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let unnamed = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let text = format!(
+        "name = 'a'\nmodel = {{ url = 'https://{}', name = 'm' }}",
+        named.local_addr().unwrap()
+    );
+    let pins = Pins { keeper: Hex([0; 32]), tokens: Hex([0; 32]), weights: None };
+    let manifest = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&manifest, Bundle::assemble(text, Default::default(), pins).unwrap().bytes())
+        .unwrap();
+    let socket = format!("@{}", random_id().unwrap());
+    let mut host = Command::new(env!("CARGO_BIN_EXE_cloister-host"));
+    host.args(["--listen", "127.0.0.1:0", "--enclave", "@unused", "--serve", &socket]);
+    host.args(["--keeper", &unnamed.local_addr().unwrap().to_string(), "--manifest"])
+        .arg(manifest.path());
+    let mut host = host.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    host.stdout.take().unwrap().read_u8().await.unwrap();
+
+    let send = async |bytes: Vec<u8>| {
+        let mut stream = socket.parse::<link::Address>().unwrap().connect().await.unwrap();
+        stream.write_all(&bytes).await.unwrap();
+        frame::read::<Reply>(&mut stream, GREETING).await.unwrap().map(|()| stream)
+    };
+    let tunnel = |listener: &TcpListener| {
+        let destination =
+            Destination::https(Some("127.0.0.1"), Some(listener.local_addr().unwrap().port()));
+        frame::encode(&Request::Tunnel(destination), GREETING).unwrap()
+    };
+    assert_eq!(send(vec![0xff; 4]).await.err(), Some(Unavailable::Malformed));
+    assert_eq!(send(vec![0, 0, 0, 1, 99]).await.err(), Some(Unavailable::Malformed));
+    assert_eq!(send(tunnel(&unnamed)).await.err(), Some(Unavailable::NotInManifest));
+
+    send(tunnel(&named)).await.unwrap().write_u8(42).await.unwrap();
+    assert_eq!(named.accept().await.unwrap().0.read_u8().await.unwrap(), 42);
+}
