@@ -1,0 +1,68 @@
+//! The enclave's requests to the host.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use cloister_protocol::frame::{self, FrameError};
+use cloister_protocol::host::{Destination, Reply, Request, Unavailable};
+use cloister_protocol::{limits, link};
+use http::Uri;
+use hyper_util::rt::TokioIo;
+use tokio::io::AsyncReadExt;
+
+#[derive(Clone)]
+pub struct Host(link::Address);
+
+#[derive(Debug, thiserror::Error)]
+pub enum HostError {
+    #[error("the link to the host failed: {0}")]
+    Link(#[from] FrameError),
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+}
+
+impl Host {
+    pub fn new(address: link::Address) -> Self {
+        Self(address)
+    }
+
+    /// A connection that carries what was asked for, or whatever else the host likes.
+    pub async fn open(&self, request: Request) -> Result<link::Stream, HostError> {
+        let mut stream = self.0.connect().await?;
+        frame::write(&mut stream, &request, limits::GREETING).await?;
+        frame::read::<Reply>(&mut stream, limits::GREETING).await??;
+        Ok(stream)
+    }
+
+    /// The bytes of a bundle. Whichever the host gives, the evidence will name it.
+    pub async fn manifest(&self) -> Result<Vec<u8>, HostError> {
+        let mut bytes = Vec::new();
+        let one_too_many = limits::MANIFEST.bytes as u64 + 1;
+        self.open(Request::Manifest).await?.take(one_too_many).read_to_end(&mut bytes).await?;
+        Ok(bytes)
+    }
+}
+
+/// Lets an HTTP client use the host's tunnels in place of TCP.
+impl tower_service::Service<Uri> for Host {
+    type Response = TokioIo<link::Stream>;
+    type Error = HostError;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, HostError>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), HostError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, uri: Uri) -> Self::Future {
+        let destination = Destination::https(uri.host(), uri.port_u16());
+        let host = self.clone();
+        Box::pin(async move { host.open(Request::Tunnel(destination)).await.map(TokioIo::new) })
+    }
+}
+
+impl From<io::Error> for HostError {
+    fn from(error: io::Error) -> Self {
+        Self::Link(error.into())
+    }
+}

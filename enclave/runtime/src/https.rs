@@ -1,0 +1,113 @@
+//! HTTPS to tools and models. TLS ends here, inside the enclave; the host only tunnels it.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use cloister_model::Transport;
+use cloister_protocol::manifest::{Bundle, SecretName, Server};
+use cloister_protocol::{Plaintext, frame};
+use http::{HeaderValue, Request, Response, Uri, header};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use rustls::{ClientConfig, RootCertStore};
+
+use crate::host::Host;
+use crate::keeper::Keeper;
+
+/// It follows no redirect, and sends a request again only if none of it had left.
+type Client = hyper_util::client::legacy::Client<HttpsConnector<Host>, Full<Bytes>>;
+
+/// A pool of connections for each `ca`, so that one server's roots never vouch for another.
+pub struct Https {
+    public: Client,
+    private: BTreeMap<String, Client>,
+    keeper: Arc<Keeper>,
+}
+
+/// One address that takes JSON.
+pub struct Endpoint {
+    client: Client,
+    uri: Uri,
+    secret: Option<SecretName>,
+    keeper: Arc<Keeper>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(transparent)]
+    Tls(#[from] rustls::Error),
+    #[error("{0} cannot be requested")]
+    Server(String),
+}
+
+impl Https {
+    pub fn new(host: &Host, bundle: &Bundle, keeper: &Arc<Keeper>) -> Result<Self, SetupError> {
+        let client = |roots: RootCertStore| -> Result<Client, SetupError> {
+            let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+            let tls = ClientConfig::builder_with_details(provider, Arc::clone(keeper) as _)
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(roots)
+                .with_no_client_auth();
+            let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_only();
+            Ok(hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+                .pool_timer(TokioTimer::new())
+                .build(connector.enable_all_versions().wrap_connector(host.clone())))
+        };
+        let private =
+            bundle.roots().iter().map(|(ca, roots)| Ok((ca.clone(), client(roots.clone())?)));
+        Ok(Self {
+            public: client(webpki_roots::TLS_SERVER_ROOTS.iter().cloned().collect())?,
+            private: private.collect::<Result<_, SetupError>>()?,
+            keeper: Arc::clone(keeper),
+        })
+    }
+
+    pub fn endpoint(&self, server: Server<'_>) -> Result<Endpoint, SetupError> {
+        let client = server.ca.map_or(Some(&self.public), |ca| self.private.get(ca));
+        let (client, uri) = (client.zip(server.url.as_str().parse().ok()))
+            .ok_or_else(|| SetupError::Server(server.url.to_string()))?;
+        let (secret, keeper) = (server.secret.cloned(), Arc::clone(&self.keeper));
+        Ok(Endpoint { client: client.clone(), uri, secret, keeper })
+    }
+}
+
+impl Endpoint {
+    /// The bearer token that this endpoint is sent, if the manifest names one.
+    pub fn secret(&self) -> Result<Option<Plaintext>, &'static str> {
+        let value =
+            |name: &SecretName| self.keeper.latest()?.grant.secrets.get(name.as_str()).cloned();
+        self.secret
+            .as_ref()
+            .map(|name| value(name).ok_or("the keeper gave no secret for it"))
+            .transpose()
+    }
+
+    fn request(&self, json: &[u8]) -> Result<Request<Full<Bytes>>, Box<dyn Error>> {
+        // JSON may end in spaces, which keep the length of a value from the host.
+        let mut body = json.to_vec();
+        body.resize(frame::padded(json.len()), b' ');
+        let mut request = Request::post(&self.uri)
+            .header(header::CONTENT_TYPE, "application/json")
+            .header(header::USER_AGENT, "cloister");
+        if let Some(secret) = self.secret()? {
+            let mut bearer = HeaderValue::try_from(format!("Bearer {}", secret.expose()))?;
+            bearer.set_sensitive(true);
+            request = request.header(header::AUTHORIZATION, bearer);
+        }
+        Ok(request.body(body.into())?)
+    }
+}
+
+impl Transport for Endpoint {
+    async fn post(&self, json: &[u8]) -> Result<Response<Incoming>, String> {
+        let request = self.request(json).map_err(|error| error.to_string())?;
+        self.client.request(request).await.map_err(|error| {
+            let causes = std::iter::successors(error.source(), |&cause| cause.source());
+            causes.last().unwrap_or(&error).to_string()
+        })
+    }
+}

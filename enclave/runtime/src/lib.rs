@@ -1,1 +1,0 @@
-//! The Cloister agent, which runs inside the confidential VM.

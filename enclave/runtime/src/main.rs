@@ -1,0 +1,136 @@
+//! `cloister-enclave`: the agent and its vault. It has no network and no disk; all that it reads or
+//! reaches goes through the host, which it does not believe.
+//!
+//! A question comes in through [`server`] and is answered in [`agent`].
+
+mod agent;
+mod host;
+mod https;
+mod keeper;
+mod model;
+mod seal;
+mod server;
+mod tools;
+
+use std::alloc::System;
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use cloister_attestation::simulator::{self, Simulator};
+use cloister_model::Model;
+use cloister_protocol::channel::Identity;
+use cloister_protocol::manifest::{Bundle, ManifestError};
+use cloister_protocol::stored::FormatError;
+use cloister_protocol::{CryptoFailed, SecretKey, SigningKey, link, service, stored};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use zeroizing_alloc::ZeroAlloc;
+
+use host::{Host, HostError};
+use https::Https;
+use keeper::Keeper;
+use tools::Tools;
+
+/// Values pass through the buffers of TLS, HTTP and JSON, which no type of ours can wipe. So every
+/// block is wiped when it is freed.
+#[global_allocator]
+static ALLOCATOR: ZeroAlloc<System> = ZeroAlloc(System);
+
+/// The Cloister agent. No option can weaken it: each one shows in its evidence, or says where the
+/// untrusted host is.
+#[derive(Parser)]
+#[command(version)]
+struct Args {
+    /// The socket on which the host brings clients: a path, or @name.
+    #[arg(long, value_name = "SOCKET")]
+    listen: link::Address,
+    /// The socket on which the host takes requests.
+    #[arg(long, value_name = "SOCKET")]
+    host: link::Address,
+    /// The simulated chip that signs the evidence.
+    #[arg(long, value_name = "FILE")]
+    simulator: PathBuf,
+    /// Simulate a VM in debug mode, which every verifier refuses.
+    #[arg(long)]
+    simulate_debug: bool,
+    /// Exit when standard input closes.
+    #[arg(long)]
+    exit_with_parent: bool,
+}
+
+/// All that lives as long as the process. None of it is any user's.
+struct Enclave {
+    identity: Arc<Identity>,
+    keeper: Arc<Keeper>,
+    model: Box<dyn Model>,
+    tools: Tools,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum StartError {
+    #[error("cannot {0}: {1}")]
+    Io(&'static str, io::Error),
+    #[error("the simulated chip cannot be read: {0}")]
+    Chip(#[from] FormatError),
+    #[error("cannot get {0} from the host: {1}")]
+    Host(&'static str, HostError),
+    #[error("the manifest cannot be used: {0}")]
+    Manifest(#[from] ManifestError),
+    #[error("the weights that the host gave are not the ones that the manifest pins")]
+    OtherWeights,
+    #[error(transparent)]
+    Model(#[from] cloister_model::LoadError),
+    #[error("cannot set up HTTPS: {0}")]
+    Https(#[from] https::SetupError),
+    #[error(transparent)]
+    Crypto(#[from] CryptoFailed),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let args = Args::parse();
+    service::start_log();
+    // The operator reads the log, and a panic's message may quote the text that caused it.
+    std::panic::set_hook(Box::new(|panic| tracing::error!("panic at {:?}", panic.location())));
+    if args.exit_with_parent {
+        service::exit_with_parent();
+    }
+    run(args).await.unwrap_or_else(service::fail)
+}
+
+async fn run(args: Args) -> Result<ExitCode, StartError> {
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)
+        .map_err(|error| StartError::Io("switch off core dumps", error.into()))?;
+    // Clients that come while the model loads wait in the queue of this socket.
+    let listener = args.listen.listen().map_err(|error| StartError::Io("listen", error))?;
+
+    let host = Host::new(args.host.clone());
+    let bundle = host.manifest().await.map_err(|error| StartError::Host("the manifest", error))?;
+    let identity = Arc::new(Identity {
+        attester: Arc::new(simulator(&args)?),
+        bundle: Bundle::open(bundle)?,
+        key: SigningKey::from_seed(&SecretKey::generate()?)?,
+    });
+    let keeper = Keeper::start(host.clone(), Arc::clone(&identity)).await;
+    let https = Https::new(&host, &identity.bundle, &keeper)?;
+    let enclave = Enclave {
+        model: model::load(&identity.bundle, &host, &https).await?,
+        tools: Tools::new(identity.bundle.manifest(), &https)?,
+        identity,
+        keeper,
+    };
+    service::announce_ready(&args.listen);
+    server::serve(enclave, listener).await
+}
+
+fn simulator(args: &Args) -> Result<Simulator, StartError> {
+    let chip = fs::read(&args.simulator).map_err(|error| StartError::Io("read the chip", error))?;
+    let measurement = File::open("/proc/self/exe")
+        .and_then(simulator::measure)
+        .map_err(|error| StartError::Io("measure this program", error))?;
+    let chip = stored::decode(simulator::Chip::FORMAT, &chip)?;
+    Ok(Simulator { chip, measurement, debug: args.simulate_debug })
+}

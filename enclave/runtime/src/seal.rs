@@ -1,0 +1,111 @@
+//! Seals a conversation for its journey with the client.
+//!
+//! The bytes are a format version, a random salt, and AES-256-GCM of the expiry and conversation.
+//! The key comes by HKDF-SHA256 from the salt, the keeper's secret and the client's, so it is used
+//! once and neither party has it alone. The user's name is authenticated with it.
+
+use std::time::SystemTime;
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
+use aws_lc_rs::error::Unspecified;
+use aws_lc_rs::hkdf::{HKDF_SHA256, Salt};
+use cloister_privacy::Conversation;
+use cloister_protocol::api::{CONVERSATION_LIFE, Failure, Fault, Sealed};
+use cloister_protocol::{CryptoFailed, SecretKey, limits, stored};
+use zeroize::Zeroizing;
+
+const VERSION: u8 = 1;
+const LABEL: &[u8] = b"cloister conversation";
+const SALT_LEN: usize = 32;
+
+/// All that a conversation is sealed under.
+pub struct Seal<'a> {
+    pub keeper: &'a SecretKey,
+    pub client: &'a SecretKey,
+    pub user: &'a str,
+}
+
+impl Seal<'_> {
+    pub fn close(&self, conversation: &Conversation, now: SystemTime) -> Result<Sealed, Failure> {
+        let expires: SystemTime = now + CONVERSATION_LIFE;
+        let plain = postcard::to_stdvec(&(expires, conversation)).map_err(|_| CryptoFailed)?;
+        let sealed = self.encrypt(Zeroizing::new(plain)).map_err(CryptoFailed::from)?;
+        limits::CONVERSATION.check(sealed.len())?;
+        Ok(Sealed(sealed))
+    }
+
+    pub fn open(&self, sealed: &Sealed, now: SystemTime) -> Result<Conversation, Failure> {
+        let unusable = |cause: &dyn std::fmt::Display| {
+            let message = format!("the conversation cannot be continued: {cause}; start a new one");
+            Failure::new(Fault::UnknownConversation, message)
+        };
+        let body = stored::body(VERSION, &sealed.0).map_err(|error| unusable(&error))?;
+        let plain = self
+            .decrypt(body)
+            .map_err(|_| unusable(&"it is damaged, or was sealed for another user or owner"))?;
+        let (expires, conversation): (SystemTime, _) =
+            postcard::from_bytes(&plain).map_err(|_| unusable(&stored::FormatError::Damaged))?;
+        if now < expires { Ok(conversation) } else { Err(unusable(&"it has expired")) }
+    }
+
+    fn encrypt(&self, mut text: Zeroizing<Vec<u8>>) -> Result<Vec<u8>, Unspecified> {
+        let mut salt = [0; SALT_LEN];
+        aws_lc_rs::rand::fill(&mut salt)?;
+        let tag = self.key(&salt)?.seal_in_place_separate_tag(
+            nonce(),
+            Aad::from(self.user),
+            &mut text,
+        )?;
+        Ok([&[VERSION][..], &salt, &text, tag.as_ref()].concat())
+    }
+
+    fn decrypt(&self, body: &[u8]) -> Result<Zeroizing<Vec<u8>>, Unspecified> {
+        let (salt, text) = body.split_at_checked(SALT_LEN).ok_or(Unspecified)?;
+        let mut text = Zeroizing::new(text.to_vec());
+        let len = self.key(salt)?.open_in_place(nonce(), Aad::from(self.user), &mut text)?.len();
+        text.truncate(len);
+        Ok(text)
+    }
+
+    fn key(&self, salt: &[u8]) -> Result<LessSafeKey, Unspecified> {
+        let secrets = Zeroizing::new([&self.keeper.expose()[..], self.client.expose()].concat());
+        let extracted = Salt::new(HKDF_SHA256, salt).extract(&secrets);
+        Ok(LessSafeKey::new(extracted.expand(&[LABEL, &[VERSION]], &AES_256_GCM)?.into()))
+    }
+}
+
+/// Each key encrypts one message, so the nonce need not vary.
+fn nonce() -> Nonce {
+    Nonce::assume_unique_for_key([0; NONCE_LEN])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use super::*;
+
+    #[test]
+    fn opens_only_with_both_secrets_for_the_same_user_in_time() {
+        let [keeper, client, other] = &[(); 3].map(|()| SecretKey::generate().unwrap());
+        let seal = Seal { keeper, client, user: "ada" };
+        let sealed = seal.close(&Conversation::default(), UNIX_EPOCH).unwrap();
+        let last_moment = UNIX_EPOCH + CONVERSATION_LIFE - Duration::from_secs(1);
+
+        assert!(seal.open(&sealed, last_moment).is_ok());
+        assert!(seal.open(&sealed, UNIX_EPOCH + CONVERSATION_LIFE).is_err());
+        for wrong in [
+            Seal { keeper: other, ..seal },
+            Seal { client: other, ..seal },
+            Seal { user: "bob", ..seal },
+        ] {
+            assert!(wrong.open(&sealed, last_moment).is_err());
+        }
+        for index in 0..sealed.0.len() {
+            let mut changed = sealed.clone();
+            changed.0[index] ^= 1;
+            assert!(seal.open(&changed, last_moment).is_err());
+            assert!(seal.open(&Sealed(sealed.0[..index].to_vec()), last_moment).is_err());
+        }
+    }
+}
