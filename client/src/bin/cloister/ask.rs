@@ -1,0 +1,120 @@
+//! `cloister ask`.
+
+use std::io;
+
+use cloister::store::{Scope, Store};
+use cloister::{Answer, Ask, Call, Finish, Outcome, Profile, Progress, Reply, Seen};
+use serde_json::json;
+
+use crate::exit::{Context, Exit};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The question, or - to read it from standard input, where other users cannot see it.
+    question: String,
+    /// Continue the conversation of this name, or start it.
+    #[arg(long, value_name = "NAME")]
+    conversation: Option<String>,
+    /// Also show what the model saw, and each decision of the gate.
+    #[arg(long)]
+    explain: bool,
+    /// Print {"answer", "conversation", "receipt"} when the answer is whole.
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, profile: Profile) -> Result<(), Exit> {
+    let question = match args.question.as_str() {
+        "-" => cloister::text::read(io::stdin()).context("cannot read the question")?,
+        question => question.to_owned(),
+    };
+    if question.trim().is_empty() {
+        return Err(Exit::wrong_call("the question is empty"));
+    }
+    let token = profile.token();
+    let client = crate::connect(profile).await?;
+    let token = token?;
+
+    // JSON names a conversation that can be continued, so it makes one up if none is given.
+    let name = match &args.conversation {
+        None if args.json => Some(cloister_protocol::random_id()?.to_string()),
+        given => given.clone(),
+    };
+    let scope = Scope::new(client.enclave().await.bundle.pins().keeper, &token.claimed_name()?, "");
+    let kept =
+        name.as_deref().map(|name| Store::open_default().map(|store| (store, name))).transpose()?;
+
+    let mut ask = Ask::new(question);
+    ask.options.explain = args.explain;
+    if let Some((store, name)) = &kept {
+        ask.conversation = store.named(scope, name)?;
+    }
+    let answer = follow(client.ask(&token, ask).await?, &args).await?;
+
+    let saved = kept.map(|(store, name)| store.save_named(scope, name, &answer.conversation));
+    if args.json {
+        terminal::line(
+            json!({ "answer": answer.text, "conversation": name, "receipt": answer.receipt }),
+        )?;
+    }
+    match answer.finish {
+        Finish::Stop => {}
+        Finish::Length => {
+            terminal::notice("note: the answer was cut short at the model's limit on tokens")
+        }
+        Finish::ContentFilter => {
+            terminal::notice("note: the model's provider cut the answer short")
+        }
+    }
+    Ok(saved.unwrap_or(Ok(()))?)
+}
+
+/// Shows a turn as it happens.
+async fn follow(mut reply: Reply, args: &Args) -> Result<Answer, Exit> {
+    let mut line_is_open = false;
+    loop {
+        let progress = reply.next().await;
+        // Whatever follows text ends a step, and a notice must not land in the middle of a line.
+        if !matches!(progress, Ok(Progress::Text(_))) && std::mem::take(&mut line_is_open) {
+            terminal::result("\n")?;
+        }
+        match progress? {
+            Progress::Text(_) if args.json => {}
+            Progress::Text(text) => {
+                terminal::result(text.expose())?;
+                line_is_open = !text.expose().ends_with('\n');
+            }
+            Progress::Seen(Seen::Question | Seen::Result, text) => {
+                terminal::notice(format_args!("model saw:   {text}"))
+            }
+            Progress::Seen(Seen::Answer, text) => {
+                terminal::notice(format_args!("model wrote: {text}"))
+            }
+            Progress::Call(call) => describe(&call, args.explain),
+            Progress::Done(answer) => return Ok(*answer),
+        }
+    }
+}
+
+fn describe(Call { tool, arguments, released, outcome }: &Call, explain: bool) {
+    if explain {
+        terminal::notice(format_args!("model calls: {tool} {arguments}"));
+    }
+    if explain && !matches!(outcome, Outcome::Refused(_)) {
+        let released =
+            if released.is_empty() { "no hidden value".into() } else { released.join(", ") };
+        terminal::notice(format_args!(
+            "gate:        allowed {tool}, and released {released} to it"
+        ));
+    }
+    match outcome {
+        Outcome::Answered => {}
+        Outcome::Refused(reason) => {
+            terminal::notice(format_args!("note: the gate refused a call to {tool}: {reason}"))
+        }
+        Outcome::Failed(reason) => {
+            terminal::notice(format_args!("note: a call to {tool} failed: {reason}"))
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! How a command fails: a message, and one of the documented exit statuses.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use cloister::Error;
+
+use crate::terminal;
+
+const FAILED: u8 = 1;
+const WRONG_CALL: u8 = 2;
+const REFUSED: u8 = 3;
+
+pub struct Exit {
+    status: u8,
+    message: String,
+}
+
+/// Puts what was being done in front of an error.
+pub trait Context<T> {
+    fn context(self, doing: impl Display) -> Result<T, Exit>;
+}
+
+impl Exit {
+    pub fn failed(message: impl Display) -> Self {
+        Self { status: FAILED, message: message.to_string() }
+    }
+
+    pub fn wrong_call(message: impl Display) -> Self {
+        Self { status: WRONG_CALL, message: message.to_string() }
+    }
+
+    pub fn report(self) -> ExitCode {
+        terminal::notice(format_args!("error: {}", self.message));
+        self.status.into()
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Exit {
+    fn from(error: E) -> Self {
+        match (&error as &dyn Any).downcast_ref() {
+            Some(Error::Untrusted(_)) => Self {
+                status: REFUSED,
+                message: format!(
+                    "{error}\n  nothing was sent; the enclave's owner can give you a current profile"
+                ),
+            },
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl<T, E: Display> Context<T> for Result<T, E> {
+    fn context(self, doing: impl Display) -> Result<T, Exit> {
+        self.map_err(|error| Exit::failed(format_args!("{doing}: {error}")))
+    }
+}

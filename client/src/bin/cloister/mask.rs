@@ -1,0 +1,57 @@
+//! `cloister mask`.
+
+use std::io;
+use std::path::PathBuf;
+
+use cloister_privacy::detect::{self, Find};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::exit::{Context, Exit};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to read, in place of standard input.
+    file: Option<PathBuf>,
+    /// Read JSON Lines with "text", and write each with the "spans" found, in code points.
+    #[arg(long)]
+    spans: bool,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    #[serde(alias = "Text", alias = "TEXT")]
+    text: String,
+}
+
+pub fn run(args: Args) -> Result<(), Exit> {
+    let input = match args.file.filter(|file| file.as_os_str() != "-") {
+        Some(file) => cloister::text::read_file(&file)
+            .context(format_args!("cannot read {}", file.display()))?,
+        None => cloister::text::read(io::stdin()).context("cannot read standard input")?,
+    };
+    if !args.spans {
+        return Ok(terminal::result(cloister_privacy::mask(&input).as_str())?);
+    }
+    let mut output = String::new();
+    for (number, line) in (1..).zip(input.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+        let Record { text } = serde_json::from_str(line).map_err(|_| {
+            Exit::failed(format_args!("line {number} is not a JSON object with a string \"text\""))
+        })?;
+        output += &json!({ "text": text, "spans": spans(&text) }).to_string();
+        output.push('\n');
+    }
+    Ok(terminal::result(&output)?)
+}
+
+fn spans(text: &str) -> Vec<Value> {
+    let (mut bytes, mut points) = (0, 0);
+    let mut code_points = |offset| {
+        points += text.get(bytes..offset).map_or(0, |between| between.chars().count());
+        bytes = offset;
+        points
+    };
+    let span = |Find { range, kind }| json!({ "start": code_points(range.start), "end": code_points(range.end), "kind": kind });
+    detect::find(text).into_iter().map(span).collect()
+}

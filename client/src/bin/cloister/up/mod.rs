@@ -1,0 +1,135 @@
+//! `cloister up`: a whole deployment on this machine, in the simulator.
+
+mod source;
+mod supervised;
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use cloister::{Profile, Token, User};
+use cloister_attestation::{Policy, simulator};
+use cloister_protocol::manifest::Manifest;
+use cloister_protocol::{random_id, service};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::exit::{Context, Exit};
+use crate::state::State;
+use source::Source;
+use supervised::{Program, Supervised};
+
+const BUILT_IN_ROLES: [&str; 3] = ["auditor", "reviewer", "supervisor"];
+const LOCAL_TOKEN_LIFE: Duration = Duration::from_secs(365 * 86_400);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The manifest.
+    manifest: PathBuf,
+    #[command(flatten)]
+    state: State,
+    /// Where clients connect.
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7443")]
+    listen: String,
+    /// Have the host copy every byte that it relays to DIR/host/record.
+    #[arg(long)]
+    record: bool,
+}
+
+pub async fn run(args: Args) -> Result<(), Exit> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut services = Vec::new();
+    let outcome = tokio::select! {
+        biased;
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+        failure = serve(&args, &mut services) => failure,
+    };
+    for service in services.iter_mut().rev() {
+        service.stop().await;
+    }
+    outcome
+}
+
+async fn serve(args: &Args, services: &mut Vec<Supervised>) -> Result<(), Exit> {
+    let Args { state, .. } = args;
+    let source = Source::read(&args.manifest)?;
+    let (host, enclave) =
+        (beside_this_program("cloister-host")?, beside_this_program("cloister-enclave")?);
+    let _lock = state.lock()?;
+    let keys = state.keys_or_new()?;
+    let (bundle, weights) = source.bundle(&keys).await?;
+    let measurement =
+        File::open(&enclave).and_then(simulator::measure).context("cannot measure the enclave")?;
+    let simulator = Some(state.chip_or_new()?.root());
+    state.allow(&Policy { measurement, simulator }, &bundle)?;
+
+    let link = random_id()?;
+    let (to_enclave, to_host) =
+        (format!("@cloister-{link}-enclave"), format!("@cloister-{link}-host"));
+    let keeper = Program::new("keeper", std::env::current_exe()?, "127.0.0.1:0")
+        .with_environment()
+        .arg("keeper")
+        .option("--state", Some(&state.folder));
+    let keeper = keeper.start(services).await?;
+    let host = Program::new("host", host, &args.listen)
+        .option("--enclave", Some(&to_enclave))
+        .option("--serve", Some(&to_host))
+        .option("--keeper", Some(keeper))
+        .option("--manifest", Some(state.host_manifest()))
+        .option("--weights", weights)
+        .option("--record", args.record.then(|| state.host_record()));
+    let address = reachable(host.start(services).await?.parse()?).to_string();
+    let enclave = Program::new("enclave", enclave, &to_enclave)
+        .option("--host", Some(&to_host))
+        .option("--simulator", Some(state.chip_file()));
+    enclave.start(services).await?;
+
+    let token = Token::issue(
+        local_user(bundle.manifest()),
+        SystemTime::now() + LOCAL_TOKEN_LIFE,
+        &keys.tokens()?,
+    )?;
+    let profile = Profile {
+        address,
+        measurement,
+        manifest: bundle.digest(),
+        simulator,
+        token: Some(token.clone()),
+    };
+    crate::connect(profile.clone()).await?.user(&token).await?;
+    let path = state.write_profile(&profile)?;
+    service::announce_ready(format_args!(
+        "{} with the profile {}",
+        profile.address,
+        path.display()
+    ));
+
+    let running = services.iter_mut().map(|service| Box::pin(service.keep_running()));
+    Err(futures_util::future::select_all(running).await.0)
+}
+
+fn beside_this_program(name: &str) -> Result<PathBuf, Exit> {
+    let path = std::env::current_exe()?.with_file_name(name);
+    let folder = path.parent().unwrap_or(Path::new("")).display().to_string();
+    let missing = format!(
+        "{name} is not in {folder}; install it beside `cloister`, or run `cargo build --workspace`"
+    );
+    if path.is_file() { Ok(path) } else { Err(Exit::failed(missing)) }
+}
+
+/// The address at which a listener can be reached from this machine.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    address
+}
+
+fn local_user(manifest: &Manifest) -> User {
+    let named = manifest.tools.values().flat_map(|tool| tool.roles.iter().flatten().cloned());
+    let roles: BTreeSet<_> = named.chain(BUILT_IN_ROLES.map(String::from)).collect();
+    User { name: "local".into(), roles: roles.into_iter().collect(), attrs: Default::default() }
+}

@@ -1,0 +1,109 @@
+//! The client: one verified connection, made again when it is lost.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cloister_protocol::api::{self, Failure, History, Message, Options, Question, Role, Sealed};
+use cloister_protocol::channel::Enclave;
+use cloister_protocol::token::{Token, User};
+use cloister_protocol::{Plaintext, SecretKey, frame, limits};
+use http::Method;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep};
+
+use crate::connection::Connection;
+use crate::{Error, Profile, Reply};
+
+/// How long a request waits for an enclave that was there before, and how often it looks.
+const RESTART_TIME: Duration = Duration::from_secs(5);
+const RETRY_AFTER: Duration = Duration::from_millis(100);
+
+/// A client of one enclave. Any number of questions may share it.
+pub struct Client {
+    profile: Profile,
+    connection: Mutex<Connection>,
+}
+
+/// A question to send.
+#[derive(Debug)]
+pub struct Ask {
+    /// The messages; the last is the user's new one.
+    pub messages: Vec<Message>,
+    /// Which earlier turns the model sees.
+    pub history: History,
+    /// The conversation to continue.
+    pub conversation: Option<Conversation>,
+    /// How to answer.
+    pub options: Options,
+}
+
+/// A sealed conversation, and the client's half of its key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Conversation {
+    pub(crate) secret: SecretKey,
+    pub(crate) sealed: Sealed,
+}
+
+impl Ask {
+    /// One message from the user, which starts a conversation.
+    pub fn new(question: impl Into<Plaintext>) -> Self {
+        let messages = vec![Message { role: Role::User, text: question.into() }];
+        Self { messages, history: History::Sealed, conversation: None, options: Options::default() }
+    }
+}
+
+impl Client {
+    /// Connects, and verifies the enclave against `profile`.
+    pub async fn connect(profile: Profile) -> Result<Self, Error> {
+        let connection = Mutex::new(Connection::open(&profile).await?);
+        Ok(Self { profile, connection })
+    }
+
+    /// What was proven about the enclave on the latest connection.
+    pub async fn enclave(&self) -> Arc<Enclave> {
+        Arc::clone(&self.connection.lock().await.enclave)
+    }
+
+    /// Who the enclave takes the holder of `token` to be.
+    pub async fn user(&self, token: &Token) -> Result<User, Error> {
+        let mut connection = self.connection().await?;
+        let mut frames =
+            connection.send((Method::GET, api::USER), token, [].as_slice().into()).await?;
+        let user = frames.next().await?;
+        frames.close().await;
+        Ok(user)
+    }
+
+    /// Sends a question. It is never sent twice, since a turn may call tools that have effects.
+    pub async fn ask(&self, token: &Token, ask: Ask) -> Result<Reply, Error> {
+        let Ask { messages, history, conversation, options } = ask;
+        let (secret, sealed) = match conversation {
+            Some(Conversation { secret, sealed }) => (secret, Some(sealed)),
+            None => (SecretKey::generate().map_err(Failure::from)?, None),
+        };
+        let question = Question { messages, history, secret, options };
+        let mut body = frame::encode(&question, limits::REQUEST).map_err(Error::sending)?;
+        body.extend(frame::encode(&sealed, limits::CONVERSATION).map_err(Error::sending)?);
+
+        let mut connection = self.connection().await?;
+        let frames = connection.send((Method::POST, api::TURNS), token, body.into()).await?;
+        Ok(Reply::new(frames, connection.enclave.key, question.secret))
+    }
+
+    /// The open connection, or a new one with fresh evidence.
+    async fn connection(&self) -> Result<Connection, Error> {
+        let deadline = Instant::now() + RESTART_TIME;
+        let mut connection = self.connection.lock().await;
+        while connection.is_closed() {
+            match Connection::open(&self.profile).await {
+                Ok(fresh) => *connection = fresh,
+                Err(Error::Unreachable(..)) if Instant::now() < deadline => {
+                    sleep(RETRY_AFTER).await
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(connection.clone())
+    }
+}

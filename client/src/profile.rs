@@ -1,0 +1,60 @@
+//! A client's profile: where the enclave is, and what it must prove.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cloister_attestation::{Fingerprint, Measurement, Policy};
+use cloister_protocol::Digest;
+use cloister_protocol::channel::Trust;
+use cloister_protocol::token::{Token, TokenError};
+use cloister_protocol::toml_file::{self, TomlError};
+use serde::{Deserialize, Serialize};
+
+/// Where an enclave is, and what it must prove.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    /// The host's name or address, and its port.
+    pub address: String,
+    /// The code that must be running.
+    pub measurement: Measurement,
+    /// The digest of the manifest that it must run under.
+    pub manifest: Digest,
+    /// The root of a simulator to accept. A simulator protects nothing.
+    pub simulator: Option<Fingerprint>,
+    /// The user's token.
+    pub token: Option<Token>,
+}
+
+/// Why a profile cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ProfileError {
+    /// The file cannot be read.
+    #[error("cannot read the profile {0}: {1}")]
+    Unreadable(PathBuf, io::Error),
+    /// The file is not a profile.
+    #[error("the profile {0} cannot be used: {1}")]
+    Invalid(PathBuf, TomlError),
+}
+
+impl Profile {
+    /// Reads a profile from TOML.
+    pub fn load(path: &Path) -> Result<Self, ProfileError> {
+        let text =
+            crate::text::read_file(path).map_err(|e| ProfileError::Unreadable(path.into(), e))?;
+        toml_file::parse(&text).map_err(|error| ProfileError::Invalid(path.into(), error))
+    }
+
+    /// The token in `CLOISTER_TOKEN`, or else the profile's own.
+    pub fn token(&self) -> Result<Token, TokenError> {
+        let variable = std::env::var_os("CLOISTER_TOKEN").filter(|token| !token.is_empty());
+        let variable = variable.map(|token| Token::from(&*token.to_string_lossy()));
+        variable.or_else(|| self.token.clone()).ok_or(TokenError::Missing)
+    }
+
+    /// What the enclave must prove.
+    pub fn trust(&self) -> Trust {
+        let policy = Policy { measurement: self.measurement, simulator: self.simulator };
+        Trust { policy, manifest: self.manifest }
+    }
+}

@@ -1,0 +1,200 @@
+//! A local OpenAI endpoint that verifies the enclave, then forwards. A caller's API key is their
+//! token.
+
+mod error;
+mod fields;
+mod request;
+mod response;
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::body::{Body, Bytes};
+use axum::extract::{Path, State};
+use axum::response::sse::{Event, Sse};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use cloister_protocol::api::{History, Message, Role};
+use cloister_protocol::limits::{self, TooLarge};
+use cloister_protocol::token::{Token, TokenError};
+use futures_util::{StreamExt, stream};
+use http::{HeaderMap, StatusCode};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use crate::store::{Lineage, Scope, Store};
+use crate::{Answer, Ask, Client, Enclave, Progress, Reply};
+use error::ApiError;
+use request::ChatRequest;
+use response::Completion;
+
+struct Proxy {
+    client: Client,
+    /// The same on every connection but for its key, since the profile pins the rest.
+    enclave: Arc<Enclave>,
+    /// Used from async code: a lookup or a save takes less time than a hop to another thread.
+    store: Mutex<Store>,
+}
+
+/// A turn on its way to a caller.
+struct Turn {
+    proxy: Arc<Proxy>,
+    reply: Reply,
+    lineage: Lineage,
+}
+
+/// What a caller is sent of a turn.
+enum Part {
+    Text(String),
+    End(Box<Answer>),
+}
+
+/// Serves `/v1/chat/completions` and `/v1/models` on `listener`.
+pub async fn serve(client: Client, store: Store, listener: TcpListener) -> io::Result<()> {
+    let proxy = Proxy { enclave: client.enclave().await, client, store: Mutex::new(store) };
+    let not_served = |status| {
+        async move || {
+            let message = "Cloister serves POST /v1/chat/completions and GET /v1/models";
+            ApiError::new(status, "unknown_url", message)
+        }
+    };
+    let router = Router::new()
+        .route("/v1/chat/completions", post(chat))
+        .route("/v1/models", get(models))
+        .route("/v1/models/{*name}", get(model))
+        .fallback(not_served(StatusCode::NOT_FOUND))
+        .method_not_allowed_fallback(not_served(StatusCode::METHOD_NOT_ALLOWED))
+        .with_state(Arc::new(proxy));
+    axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await
+}
+
+async fn chat(
+    State(proxy): State<Arc<Proxy>>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, ApiError> {
+    let body = read(body).await?;
+    let token = token(&headers)?;
+    let ChatRequest { messages, options, stream, include_usage, end_user } =
+        ChatRequest::parse(&body)?;
+
+    // The name is unverified here. It only picks a sealed conversation, which the enclave opens
+    // for nobody but the user it was sealed for.
+    let scope = Scope::new(proxy.enclave.bundle.pins().keeper, &token.claimed_name()?, &end_user);
+    let (conversation, lineage) = proxy.store().find(scope, &messages)?;
+    let ask = Ask { messages, history: History::InMessages, conversation, options };
+    let reply = proxy.client.ask(&token, ask).await?;
+
+    let completion = Completion::new(&proxy.enclave, include_usage)?;
+    let mut turn = Turn { proxy, reply, lineage };
+    if stream {
+        return turn.stream(completion).await;
+    }
+    loop {
+        if let Part::End(answer) = turn.next().await? {
+            return Ok(Json(completion.whole(&answer)).into_response());
+        }
+    }
+}
+
+async fn models(
+    State(proxy): State<Arc<Proxy>>,
+    headers: HeaderMap,
+) -> Result<Json<Value>, ApiError> {
+    proxy.client.user(&token(&headers)?).await?;
+    Ok(Json(json!({ "object": "list", "data": [response::model(&proxy.enclave)] })))
+}
+
+async fn model(
+    State(proxy): State<Arc<Proxy>>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+) -> Result<Json<Value>, ApiError> {
+    proxy.client.user(&token(&headers)?).await?;
+    if name != proxy.enclave.bundle.manifest().name {
+        return Err(ApiError::new(
+            StatusCode::NOT_FOUND,
+            "model_not_found",
+            "/v1/models lists the model",
+        ));
+    }
+    Ok(Json(response::model(&proxy.enclave)))
+}
+
+impl Proxy {
+    fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Turn {
+    async fn next(&mut self) -> Result<Part, ApiError> {
+        let part = self.advance().await;
+        // Stock clients send a failed request again, which would repeat the calls.
+        part.map_err(
+            |error| if self.reply.calls().is_empty() { error } else { error.without_retry() },
+        )
+    }
+
+    async fn advance(&mut self) -> Result<Part, ApiError> {
+        loop {
+            match self.reply.next().await? {
+                Progress::Text(text) => return Ok(Part::Text(text.expose().into())),
+                Progress::Seen(..) | Progress::Call(_) => {}
+                // Saved before the caller has the end, so that its next request finds it.
+                Progress::Done(answer) => {
+                    self.lineage
+                        .push(&Message { role: Role::Assistant, text: answer.text.clone() });
+                    self.proxy.store().save_turn(&self.lineage, &answer.conversation)?;
+                    return Ok(Part::End(answer));
+                }
+            }
+        }
+    }
+
+    /// The response waits for the first part, so that an early failure has its own status.
+    async fn stream(mut self, completion: Completion) -> Result<Response, ApiError> {
+        let first = self.next().await?;
+        let rest = stream::unfold(matches!(first, Part::Text(_)).then_some(self), async |turn| {
+            let mut turn = turn?;
+            let part = turn.next().await;
+            let goes_on = matches!(part, Ok(Part::Text(_)));
+            Some((part, goes_on.then_some(turn)))
+        });
+        let opening = completion.opening();
+        let chunks = stream::iter([Ok(first)]).chain(rest).flat_map(move |part| {
+            stream::iter(match part {
+                Ok(Part::Text(text)) => vec![completion.text(&text)],
+                Ok(Part::End(answer)) => completion.closing(&answer),
+                Err(error) => vec![error.body().to_string()],
+            })
+        });
+        let events = stream::iter([opening]).chain(chunks);
+        Ok(Sse::new(events.map(|data| Ok::<_, Infallible>(Event::default().data(data))))
+            .into_response())
+    }
+}
+
+fn token(headers: &HeaderMap) -> Result<Token, TokenError> {
+    Token::from_headers(headers).ok_or(TokenError::Missing)
+}
+
+/// Reads a body up to the limit. A little more is read and dropped: clients that are still
+/// sending when the connection closes never see the refusal.
+async fn read(body: Body) -> Result<Bytes, ApiError> {
+    let (mut chunks, mut bytes, mut len) = (body.into_data_stream(), Vec::new(), 0);
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| ApiError::invalid("body", "broke off"))?;
+        len += chunk.len();
+        if len <= limits::REQUEST.bytes {
+            bytes.extend_from_slice(&chunk);
+        } else if len > 4 * limits::REQUEST.bytes {
+            return Err(TooLarge(limits::REQUEST).into());
+        }
+    }
+    limits::REQUEST.check(len)?;
+    Ok(bytes.into())
+}

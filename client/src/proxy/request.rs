@@ -1,0 +1,133 @@
+//! A chat completion request. What cannot be masked or honoured is refused by name.
+
+use cloister_protocol::api::{Message, Options, Role, Sampling};
+use cloister_protocol::{Plaintext, limits};
+use serde_json::{Value, json};
+
+use super::error::ApiError;
+use super::fields::{Fields, word};
+
+const STRING: &str = "a string";
+const BOOLEAN: &str = "true or false";
+const COUNT: &str = "a positive integer";
+
+pub(super) struct ChatRequest {
+    pub messages: Vec<Message>,
+    pub options: Options,
+    pub stream: bool,
+    pub include_usage: bool,
+    /// OpenAI's `user`. It keeps conversations apart here, and is sent nowhere.
+    pub end_user: String,
+}
+
+impl ChatRequest {
+    pub fn parse(body: &[u8]) -> Result<Self, ApiError> {
+        limits::check_depth(body)
+            .map_err(|error| ApiError::invalid("body", &format!("is too deep: {error}")))?;
+        // An error in JSON's syntax gives a place, and quotes nothing.
+        let body = serde_json::from_slice(body)
+            .map_err(|error| ApiError::invalid("body", &format!("is not JSON: {error}")))?;
+        let mut fields = Fields::new(String::new(), body)?;
+
+        // The manifest chooses the model, and the response names it.
+        fields.optional::<String>("model", STRING)?;
+        let messages: Vec<Value> = fields.required("messages", "an array")?;
+        let request = Self {
+            messages: messages.into_iter().enumerate().map(message).collect::<Result<_, _>>()?,
+            options: Options {
+                explain: false,
+                stop: stop(&mut fields)?,
+                sampling: sampling(&mut fields)?,
+            },
+            stream: fields.optional("stream", BOOLEAN)?.unwrap_or(false),
+            include_usage: include_usage(&mut fields)?,
+            end_user: fields.optional("user", STRING)?.unwrap_or_default(),
+        };
+        for (key, neutral) in [
+            ("n", json!(1)),
+            ("logprobs", json!(false)),
+            ("store", json!(false)),
+            ("tool_choice", json!("auto")),
+            ("service_tier", json!("auto")),
+            ("modalities", json!(["text"])),
+            ("response_format", json!({ "type": "text" })),
+        ] {
+            fields.allow(key, &neutral);
+        }
+        fields.finish()?;
+        Ok(request)
+    }
+}
+
+fn message((index, message): (usize, Value)) -> Result<Message, ApiError> {
+    let mut fields = Fields::new(format!("messages[{index}]"), message)?;
+    let role = match fields.required::<String>("role", STRING)?.as_str() {
+        "system" | "developer" => Role::System,
+        "user" => Role::User,
+        "assistant" => Role::Assistant,
+        other => {
+            let problem = format!("is `{}`, which is not supported by Cloister", word(other));
+            return Err(ApiError::unsupported(&fields.path("role"), &problem));
+        }
+    };
+    let path = fields.path("content");
+    let content = fields.optional("content", STRING)?;
+    fields.finish()?;
+    let text = match content {
+        Some(Value::String(text)) => text,
+        Some(Value::Array(parts)) => {
+            let parts = parts.into_iter().enumerate();
+            let texts = parts
+                .map(|(index, part)| text_part(Fields::new(format!("{path}[{index}]"), part)?));
+            texts.collect::<Result<Vec<_>, _>>()?.join("\n")
+        }
+        _ => return Err(ApiError::invalid(&path, "must be a string or an array of parts")),
+    };
+    Ok(Message { role, text: text.into() })
+}
+
+fn text_part(mut part: Fields) -> Result<String, ApiError> {
+    let sort: String = part.required("type", STRING)?;
+    if sort != "text" {
+        let problem = format!("is `{}`, but Cloister can mask only text", word(&sort));
+        return Err(ApiError::unsupported(&part.path("type"), &problem));
+    }
+    let text = part.required("text", STRING)?;
+    part.finish()?;
+    Ok(text)
+}
+
+fn sampling(fields: &mut Fields) -> Result<Sampling, ApiError> {
+    let limits =
+        [fields.optional("max_completion_tokens", COUNT)?, fields.optional("max_tokens", COUNT)?];
+    Ok(Sampling {
+        max_completion_tokens: limits.into_iter().flatten().min(),
+        temperature: fields.number("temperature", 0.0, 2.0)?,
+        top_p: fields.number("top_p", 0.0, 1.0)?,
+        presence_penalty: fields.number("presence_penalty", -2.0, 2.0)?,
+        frequency_penalty: fields.number("frequency_penalty", -2.0, 2.0)?,
+        seed: fields.optional("seed", "an integer")?,
+    })
+}
+
+fn stop(fields: &mut Fields) -> Result<Vec<Plaintext>, ApiError> {
+    const EXPECTED: &str = "a string or up to four strings, none of them empty";
+    let list = match fields.optional("stop", EXPECTED)? {
+        Some(one @ Value::String(_)) => json!([one]),
+        other => other.unwrap_or(json!([])),
+    };
+    serde_json::from_value::<Vec<Plaintext>>(list)
+        .ok()
+        .filter(|list| list.len() <= 4 && list.iter().all(|stop| !stop.expose().is_empty()))
+        .ok_or_else(|| fields.must_be("stop", EXPECTED))
+}
+
+fn include_usage(fields: &mut Fields) -> Result<bool, ApiError> {
+    let Some(options) = fields.optional("stream_options", "an object")? else { return Ok(false) };
+    let mut options = Fields::new("stream_options".into(), options)?;
+    let include = options.optional("include_usage", BOOLEAN)?;
+    // What it asks for, padding on the network, is always on.
+    options.optional::<bool>("include_obfuscation", BOOLEAN)?;
+    options.finish()?;
+    Ok(include.unwrap_or(false))
+}

@@ -1,0 +1,108 @@
+//! Answers in the shape of OpenAI's. What is Cloister's own is under the key `cloister`, which
+//! stock clients ignore.
+
+use std::time::SystemTime;
+
+use cloister_attestation::Root;
+use cloister_protocol::api::{Failure, Usage};
+use cloister_protocol::token;
+use serde_json::{Value, json};
+
+use crate::{Answer, Enclave};
+
+/// What all the chunks of one completion share.
+pub(super) struct Completion {
+    id: String,
+    created: u64,
+    model: String,
+    simulated: bool,
+    include_usage: bool,
+}
+
+/// The one entry of `/v1/models`: the agent, by its manifest's name.
+pub(super) fn model(enclave: &Enclave) -> Value {
+    json!({ "id": enclave.bundle.manifest().name, "object": "model", "created": 0, "owned_by": "cloister" })
+}
+
+impl Completion {
+    pub fn new(enclave: &Enclave, include_usage: bool) -> Result<Self, Failure> {
+        Ok(Self {
+            id: format!("chatcmpl-{}", cloister_protocol::random_id()?),
+            created: token::seconds(SystemTime::now()),
+            model: enclave.bundle.manifest().name.clone(),
+            simulated: enclave.verified.root() == Root::Simulator,
+            include_usage,
+        })
+    }
+
+    /// The response that is not streamed.
+    pub fn whole(&self, answer: &Answer) -> Value {
+        let message = json!({ "role": "assistant", "content": answer.text, "refusal": null });
+        let choice = json!({ "index": 0, "message": message, "logprobs": null, "finish_reason": answer.finish });
+        self.object(
+            "chat.completion",
+            vec![choice],
+            [("usage", usage(answer.usage)), self.own(answer)],
+        )
+    }
+
+    /// The first chunk.
+    pub fn opening(&self) -> String {
+        self.chunk(json!({ "role": "assistant", "content": "" }), None)
+    }
+
+    /// A chunk of the answer.
+    pub fn text(&self, text: &str) -> String {
+        self.chunk(json!({ "content": text }), None)
+    }
+
+    /// All that follows the last text.
+    pub fn closing(&self, answer: &Answer) -> Vec<String> {
+        let totals =
+            || self.object(CHUNK, Vec::new(), [("usage", usage(answer.usage))]).to_string();
+        let mut chunks = vec![self.chunk(json!({}), Some(answer))];
+        chunks.extend(self.include_usage.then(totals));
+        chunks.push("[DONE]".into());
+        chunks
+    }
+
+    fn chunk(&self, delta: Value, end: Option<&Answer>) -> String {
+        let finish = end.map(|answer| answer.finish);
+        let choice =
+            json!({ "index": 0, "delta": delta, "logprobs": null, "finish_reason": finish });
+        let usage = self.include_usage.then_some(("usage", Value::Null));
+        self.object(
+            CHUNK,
+            vec![choice],
+            usage.into_iter().chain(end.map(|answer| self.own(answer))),
+        )
+        .to_string()
+    }
+
+    fn own(&self, answer: &Answer) -> (&'static str, Value) {
+        ("cloister", json!({ "simulated": self.simulated, "receipt": answer.receipt }))
+    }
+
+    fn object(
+        &self,
+        object: &str,
+        choices: Vec<Value>,
+        more: impl IntoIterator<Item = (&'static str, Value)>,
+    ) -> Value {
+        let head = [
+            ("id", self.id.as_str().into()),
+            ("object", object.into()),
+            ("created", self.created.into()),
+            ("model", self.model.as_str().into()),
+            ("choices", choices.into()),
+        ];
+        head.into_iter().chain(more).collect()
+    }
+}
+
+const CHUNK: &str = "chat.completion.chunk";
+
+fn usage(Usage { prompt_tokens, completion_tokens }: Usage) -> Value {
+    let total_tokens = u64::from(prompt_tokens) + u64::from(completion_tokens);
+    json!({ "prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens, "total_tokens": total_tokens })
+}

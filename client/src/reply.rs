@@ -1,0 +1,110 @@
+//! An answer as it streams in.
+
+use cloister_protocol::api::{Done, Event, Finish, Seen, Usage};
+use cloister_protocol::receipt::{Call, Receipt};
+use cloister_protocol::{Plaintext, PublicKey, SecretKey};
+
+use crate::connection::Frames;
+use crate::{Conversation, Error};
+
+/// A turn in progress. To drop it ends the turn.
+pub struct Reply {
+    frames: Frames,
+    key: PublicKey,
+    secret: SecretKey,
+    text: Plaintext,
+    calls: Vec<Call>,
+}
+
+/// Something that happened in a turn.
+#[derive(Debug)]
+pub enum Progress {
+    /// The next part of the answer.
+    Text(Plaintext),
+    /// Masked text as the model read or wrote it, if the options asked to explain.
+    Seen(Seen, String),
+    /// The gate decided a call, and it has ended.
+    Call(Call),
+    /// The answer is whole. Nothing follows.
+    Done(Box<Answer>),
+}
+
+/// A whole answer, whose receipt has been checked.
+#[derive(Debug)]
+pub struct Answer {
+    /// The answer, with its values restored.
+    pub text: Plaintext,
+    /// The conversation with this turn in it.
+    pub conversation: Conversation,
+    /// Every call that the model proposed.
+    pub calls: Vec<Call>,
+    /// The enclave's signed account of the turn.
+    pub receipt: Receipt,
+    /// Why the model stopped.
+    pub finish: Finish,
+    /// The tokens of all the turn's steps.
+    pub usage: Usage,
+}
+
+impl Reply {
+    pub(crate) fn new(frames: Frames, key: PublicKey, secret: SecretKey) -> Self {
+        Self { frames, key, secret, text: Plaintext::default(), calls: Vec::new() }
+    }
+
+    /// Waits for the next thing to happen.
+    pub async fn next(&mut self) -> Result<Progress, Error> {
+        match self.frames.next().await? {
+            Event::Text(part) => {
+                self.text.push_str(part.expose());
+                Ok(Progress::Text(part))
+            }
+            Event::Seen(seen, masked) => Ok(Progress::Seen(seen, masked)),
+            Event::Call(call) => {
+                self.calls.push(call.clone());
+                Ok(Progress::Call(call))
+            }
+            Event::Done(done) => {
+                self.frames.close().await;
+                Ok(Progress::Done(Box::new(self.answer(*done)?)))
+            }
+            Event::Failed(failure) => {
+                self.frames.close().await;
+                Err(failure.into())
+            }
+        }
+    }
+
+    /// Waits for the whole answer.
+    pub async fn finish(&mut self) -> Result<Answer, Error> {
+        loop {
+            if let Progress::Done(answer) = self.next().await? {
+                return Ok(*answer);
+            }
+        }
+    }
+
+    /// The calls that have ended so far. They stand also if the turn fails.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    fn answer(
+        &mut self,
+        Done { conversation, receipt, finish, usage }: Done,
+    ) -> Result<Answer, Error> {
+        let account = receipt.verify(&self.key, self.text.expose());
+        let calls = account
+            .ok_or(Error::Unexpected("a receipt that does not fit its answer"))?
+            .calls
+            .clone();
+        let conversation = Conversation { secret: self.secret.clone(), sealed: conversation };
+        Ok(Answer {
+            text: std::mem::take(&mut self.text),
+            conversation,
+            calls,
+            receipt,
+            finish,
+            usage,
+        })
+    }
+}
