@@ -1,1 +1,18 @@
-//! End-to-end tests and benchmarks of the real binaries.
+//! Runs the real binaries against scripted models and tools on loopback.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    missing_docs,
+    reason = "this is test code, which fails by panicking"
+)]
+
+pub mod mock;
+mod process;
+mod proxy;
+mod world;
+
+pub use process::{Ran, Service, program, run, target_folder};
+pub use proxy::Proxy;
+pub use world::{MANIFEST, MODEL_KEY, TOOL_KEY, World};
