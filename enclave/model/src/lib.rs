@@ -8,7 +8,7 @@ use cloister_protocol::api::{Failure, Finish, Sampling, Usage};
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
-pub use embedded::Embedded;
+pub use embedded::{Embedded, LoadError};
 pub use remote::{Remote, Transport};
 
 /// A model. It takes nothing but a [`Prompt`], which holds only masked text.

@@ -1,0 +1,120 @@
+//! What the model may write in each pass: calls that the gate could release, or an answer.
+
+mod automaton;
+mod sources;
+mod text;
+
+use cloister_privacy::{Offer, Parameter};
+use cloister_protocol::manifest::Type;
+
+use super::placeholders::{self, Names};
+use super::script::{CALLS_CLOSE, CALLS_OPEN, call_head};
+pub(super) use automaton::{Cursor, Grammar};
+use automaton::{END, Id};
+pub(super) use sources::Sources;
+use text::Setting;
+
+/// Any text whose placeholders are among `names`. One `instead_of_calls` does not start like them.
+pub(super) fn answer(names: &Names, instead_of_calls: bool) -> Grammar {
+    Grammar::new(|grammar| {
+        let text = grammar.text(names, Setting::Answer, END);
+        if !instead_of_calls {
+            return text;
+        }
+        let starts_a_call = |byte: u8| b"<[\n".contains(&byte);
+        let openings = [
+            grammar.character(Setting::Answer, starts_a_call, text),
+            grammar.placeholder(names, text),
+        ];
+        grammar.choice(openings)
+    })
+}
+
+/// A list of one or more calls to `tools`, if there are any.
+pub(super) fn calls<'a>(
+    tools: impl IntoIterator<Item = &'a Offer<'a>>,
+    sources: &Sources,
+) -> Option<Grammar> {
+    let mut tools = tools.into_iter().peekable();
+    tools.peek()?;
+    Some(Grammar::new(|grammar| {
+        let close = grammar.literal(CALLS_CLOSE, END);
+        let mut call = END;
+        let further = |grammar: &mut Grammar, again| {
+            let options: Vec<_> = tools.map(|offer| grammar.call(offer, sources, again)).collect();
+            call = grammar.choice(options);
+            grammar.literal(", ", call)
+        };
+        grammar.repeat(further, close);
+        let list = grammar.literal(CALLS_OPEN, call);
+        // Some models start every reply with a space.
+        let spaced = grammar.literal(" ", list);
+        grammar.choice([list, spaced])
+    }))
+}
+
+impl Grammar {
+    fn call(&mut self, offer: &Offer<'_>, sources: &Sources, next: Id) -> Id {
+        let close = self.literal("}}", next);
+        // The arguments from one on: when none has been written yet, and when one has.
+        let (mut first, mut later) = (close, close);
+        for parameter in offer.parameters.iter().rev() {
+            let value = self.value(parameter, sources, later);
+            let member = self.literal(&format!("\"{}\": ", parameter.name), value);
+            let after_comma = self.literal(", ", member);
+            (first, later) = match parameter.rules.optional {
+                true => (self.choice([member, first]), self.choice([after_comma, later])),
+                false => (member, after_comma),
+            };
+        }
+        self.literal(&(call_head(offer.name) + "{"), first)
+    }
+
+    fn value(&mut self, parameter: &Parameter<'_>, sources: &Sources, next: Id) -> Id {
+        let (rules, names) = (parameter.rules, placeholders::accepted_by(parameter));
+        let close = self.literal("\"", next);
+        let mut strings =
+            Vec::from_iter((!names.is_empty()).then(|| self.placeholder(&names, close)));
+        let mut options = Vec::new();
+        match (rules.json_type, rules.origins()) {
+            (Type::String, _) if rules.text => {
+                strings.push(self.text(&names, Setting::JsonString, close))
+            }
+            (Type::String, None) => {
+                strings.push(self.text(&Names::new(), Setting::JsonString, close))
+            }
+            (Type::String, Some(origins)) => {
+                strings
+                    .extend(sources.supplied_by(origins).map(|it| self.quote(it.clone(), close)));
+            }
+            (Type::Boolean, _) => {
+                options.extend(["true", "false"].map(|it| self.literal(it, next)))
+            }
+            (Type::Integer, _) => options.push(self.integer(next)),
+            (Type::Number, _) => {
+                let digits = self.digits(b'0', next);
+                let fraction = self.literal(".", digits);
+                let after_integer = self.choice([fraction, next]);
+                options.push(self.integer(after_integer));
+            }
+        }
+        if !strings.is_empty() {
+            let string = self.choice(strings);
+            options.push(self.literal("\"", string));
+        }
+        self.choice(options)
+    }
+
+    fn integer(&mut self, next: Id) -> Id {
+        let magnitudes = [self.literal("0", next), self.digits(b'1', next)];
+        let magnitude = self.choice(magnitudes);
+        let negative = self.literal("-", magnitude);
+        self.choice([magnitude, negative])
+    }
+
+    /// One or more digits, of which the first is at least `lowest`.
+    fn digits(&mut self, lowest: u8, next: Id) -> Id {
+        let more = self.repeat(|grammar, again| grammar.class(&[b'0'..=b'9'], again), next);
+        self.class(&[lowest..=b'9'], more)
+    }
+}

@@ -1,0 +1,32 @@
+//! What the model is given to read.
+
+use super::*;
+use crate::embedded::script::{Role, Script};
+
+#[test]
+fn the_question_and_the_result_reach_the_model_as_they_were_masked() {
+    let script = Script::of(&prompt(&looked_up()));
+    let expected = [
+        (Role::User, "What did [PHONE_1] order?".into()),
+        (Role::Assistant, list(&[("orders", LOOKUP)])),
+        (Role::User, format!("Result of orders:\n{FILTERED}")),
+    ];
+    assert_eq!(script.messages[1..], expected);
+    assert_eq!(script.call_cue, "\n\nWhat did [PHONE_1] order?");
+}
+
+#[test]
+fn a_later_step_only_adds_to_the_script() {
+    let (first, second) =
+        (Script::of(&prompt(&asked(QUESTION))), Script::of(&prompt(&looked_up())));
+    assert_eq!(first.messages, second.messages[..2]);
+    assert_eq!((first.call_cue.as_str(), first.answer_cue), ("", ""));
+}
+
+#[test]
+fn the_shared_start_depends_on_the_manifest_alone() {
+    let shared = Script::of(&prompt(&looked_up())).shared;
+    assert_eq!(shared, Script::of(&prompt(&asked("Hello"))).shared);
+    let tool = r#"{"name": "orders", "description": "", "parameters": {"type": "object", "#;
+    assert!(shared.contains(tool), "{shared}");
+}

@@ -1,0 +1,85 @@
+//! Tests that need no weights, and the conversation that most of them start from.
+
+mod grammar;
+mod layout;
+mod output;
+mod snapshots;
+mod tokens;
+
+use std::sync::LazyLock;
+
+use cloister_privacy::{Conversation, Gate, Prompt, ProposedCall, Turn};
+use cloister_protocol::SecretKey;
+use cloister_protocol::api::{History, Message, Options, Question, Role};
+use cloister_protocol::manifest::Manifest;
+
+static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
+    let text = r#"
+        name = "shop"
+
+        [tools.orders]
+        url = "https://shop.example/orders"
+        args.phone = { accepts = ["PHONE"] }
+        result.name = { hide = "PERSON" }
+        result.email = { hide = "EMAIL" }
+        result.id = "verbatim"
+        result.note = "scan"
+
+        [tools.mail]
+        url = "https://shop.example/mail"
+        args.to = { accepts = ["EMAIL"], from = ["orders.email"] }
+        args.body = { accepts = ["PERSON"], from = ["orders"], text = true }
+
+        [tools.refund]
+        url = "https://shop.example/refund"
+        args.rush = { type = "boolean", optional = true }
+        args.count = { type = "integer" }
+        args.amount = { type = "number", optional = true }
+    "#;
+    Manifest::parse(text).unwrap()
+});
+
+const QUESTION: &str = "What did 13800138000 order?";
+const RESULT: &str =
+    r#"{"name":"Li Wei","email":"li@example.com","id":"A-1001","note":"Call 13912345678"}"#;
+const FILTERED: &str =
+    r#"{"name":"[PERSON_1]","email":"[EMAIL_1]","id":"A-1001","note":"Call [PHONE_2]"}"#;
+const LOOKUP: &str = r#"{"phone": "[PHONE_1]"}"#;
+
+fn asked(question: &str) -> Turn<'static> {
+    asked_in(Conversation::default(), question)
+}
+
+fn asked_in(conversation: Conversation, question: &str) -> Turn<'static> {
+    let question = Question {
+        messages: vec![Message { role: Role::User, text: question.to_owned().into() }],
+        history: History::Sealed,
+        secret: SecretKey::generate().unwrap(),
+        options: Options::default(),
+    };
+    conversation.begin(&MANIFEST, &question).unwrap()
+}
+
+/// The turn of [`QUESTION`] once `orders` has given [`RESULT`].
+fn looked_up() -> Turn<'static> {
+    let mut turn = asked(QUESTION);
+    let call =
+        ProposedCall { id: "call_1".into(), tool: "orders".into(), arguments: LOOKUP.into() };
+    turn.end_step(vec![call.clone()]);
+    let released = Gate::new(&MANIFEST, &[]).release(&call, &mut turn).unwrap();
+    let result = turn.hide_result(&released, RESULT.as_bytes()).unwrap();
+    turn.end_call(&call, result);
+    turn
+}
+
+fn prompt(turn: &Turn<'_>) -> Prompt<'static> {
+    turn.prompt(&Gate::new(&MANIFEST, &[]))
+}
+
+/// A list of calls as the model writes it.
+fn list(calls: &[(&str, &str)]) -> String {
+    let spell = |(tool, arguments): &(&str, &str)| {
+        format!(r#"{{"name": "{tool}", "arguments": {arguments}}}"#)
+    };
+    format!("<tool_call>[{}]</tool_call>", calls.iter().map(spell).collect::<Vec<_>>().join(", "))
+}
