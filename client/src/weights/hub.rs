@@ -43,7 +43,8 @@ impl Hub {
     }
 
     pub fn new(endpoint: &str, stall: Duration) -> Result<Self, WeightsError> {
-        let endpoint = Url::parse(endpoint).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+        let endpoint =
+            Url::parse(endpoint).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
         let endpoint = endpoint.ok_or(WeightsError::InvalidEndpoint)?;
         let client = Client::builder()
             .user_agent(concat!("cloister/", env!("CARGO_PKG_VERSION")))
@@ -72,7 +73,11 @@ impl Hub {
             fs::remove_file(&path).await.map_err(at(&path))?;
             // The fault may be in the part that an earlier run left, so the hub gets a clean try.
             if !is_resumed {
-                return Err(WeightsError::WrongDownload { file: file.to_string(), expected, actual });
+                return Err(WeightsError::WrongDownload {
+                    file: file.to_string(),
+                    expected,
+                    actual,
+                });
             }
         }
     }
@@ -128,7 +133,8 @@ impl Hub {
         };
         progress.begin(kept, response.content_length());
 
-        let mut out = File::options().create(true).append(true).open(path).await.map_err(at(path))?;
+        let mut out =
+            File::options().create(true).append(true).open(path).await.map_err(at(path))?;
         out.set_len(kept).await.map_err(at(path))?;
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             out.write_all(&chunk).await.map_err(at(path))?;

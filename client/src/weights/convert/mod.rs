@@ -49,7 +49,9 @@ impl Checkpoint {
         for tensor in &tensors {
             let slabs: Vec<_> = tensor.slabs(SLAB_BYTES).collect();
             for round in slabs.chunks(threads) {
-                encode_together(&source, tensor, round)?.iter().try_for_each(|it| out.write_all(it))?;
+                encode_together(&source, tensor, round)?
+                    .iter()
+                    .try_for_each(|it| out.write_all(it))?;
                 bar.inc(round.iter().map(|&(_, length)| length as u64).sum());
             }
             out.write_all(&gguf::padding(tensor.entry.size()))?;

@@ -60,7 +60,9 @@ fn eight_bits(block: &[f32; BLOCK], out: &mut Vec<u8>) {
 
 /// The weight that is furthest from zero.
 fn extreme(block: &[f32; BLOCK]) -> f32 {
-    block.iter().fold(0.0, |most: f32, &weight| if weight.abs() > most.abs() { weight } else { most })
+    block
+        .iter()
+        .fold(0.0, |most: f32, &weight| if weight.abs() > most.abs() { weight } else { most })
 }
 
 /// Appends `scale`, and returns the inverse of what was stored.

@@ -46,7 +46,11 @@ pub(super) struct Tensor {
 }
 
 /// The tensors of the safetensors file `source`, in the order in which they are written.
-pub(super) fn list(mut source: &File, config: &Config, matrices: Encoding) -> io::Result<Vec<Tensor>> {
+pub(super) fn list(
+    mut source: &File,
+    config: &Config,
+    matrices: Encoding,
+) -> io::Result<Vec<Tensor>> {
     let mut length = [0; 8];
     source.read_exact(&mut length)?;
     let index_length = u64::from_le_bytes(length);
@@ -57,12 +61,16 @@ pub(super) fn list(mut source: &File, config: &Config, matrices: Encoding) -> io
             (format!("layers.{layer}.{from}"), format!("blk.{layer}.{to}"), part)
         })
     });
-    let ends = [("embed_tokens", "token_embd", Part::Embedding), ("norm", "output_norm", Part::Norm)];
-    let names = ends.map(|(from, to, part)| (from.into(), to.into(), part)).into_iter().chain(layers);
+    let ends =
+        [("embed_tokens", "token_embd", Part::Embedding), ("norm", "output_norm", Part::Norm)];
+    let names =
+        ends.map(|(from, to, part)| (from.into(), to.into(), part)).into_iter().chain(layers);
 
     let tensor = |(from, to, part): (String, String, Part)| {
-        let found = index.info(&format!("model.{from}.weight")).filter(|it| it.dtype == Dtype::BF16);
-        let info = found.ok_or_else(|| io::Error::other(format!("the checkpoint has no BF16 {from}")))?;
+        let found =
+            index.info(&format!("model.{from}.weight")).filter(|it| it.dtype == Dtype::BF16);
+        let info =
+            found.ok_or_else(|| io::Error::other(format!("the checkpoint has no BF16 {from}")))?;
         let encoding = match part {
             Part::Embedding => Encoding::Q8_0,
             Part::Norm => Encoding::F32,
