@@ -13,8 +13,11 @@ pub(super) const CALLS_CLOSE: &str = "]</tool_call>";
 
 const HOW_TO_CALL: &str = r#"To call a tool, reply with <tool_call>[{"name": "func_name", "arguments": {"argument": "value"}}]</tool_call>. If no tool is needed, or its result is already there, answer in plain text."#;
 
-/// Without it, a small model copies the JSON or names only its first entry.
-const ANSWER_CUE: &str =
+/// Without it, a small model copies the JSON.
+const RESULT_CUE: &str = "\n\nAnswer my question from this result in plain words.";
+
+/// Without it, a small model names only the first entry.
+const LIST_CUE: &str =
     "\n\nAnswer my question in plain words. If the result has a list, mention all of its entries.";
 
 /// Without these two, a model claims to have done what it could not.
@@ -69,8 +72,11 @@ impl Script {
             }
         }
         if let Some(Message::Tool { result, .. }) = prompt.messages().last() {
-            let has_failed = result.as_str().starts_with(r#"{"error":""#);
-            script.answer_cue = if has_failed { FAILURE_CUE } else { ANSWER_CUE };
+            script.answer_cue = match serde_json::from_str::<Value>(result.as_str()) {
+                Ok(json) if json.get("error").is_some_and(Value::is_string) => FAILURE_CUE,
+                Ok(json) if has_list(&json) => LIST_CUE,
+                _ => RESULT_CUE,
+            };
             // A small model makes a further call only if the request is the last thing it read.
             if question.len() <= MAX_REMINDER_BYTES {
                 script.call_cue = format!("\n\n{question}");
@@ -108,6 +114,14 @@ pub(super) fn bytes(prompt: &Prompt<'_>) -> usize {
 /// How a call to `tool` starts, up to its arguments.
 pub(super) fn call_head(tool: &str) -> String {
     format!(r#"{{"name": "{tool}", "arguments": "#)
+}
+
+fn has_list(json: &Value) -> bool {
+    match json {
+        Value::Array(items) => items.len() > 1 || items.iter().any(has_list),
+        Value::Object(members) => members.values().any(has_list),
+        _ => false,
+    }
 }
 
 fn spell(calls: &[ProposedCall]) -> String {

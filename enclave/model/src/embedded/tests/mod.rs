@@ -67,7 +67,7 @@ fn looked_up() -> Turn<'static> {
         ProposedCall { id: "call_1".into(), tool: "orders".into(), arguments: LOOKUP.into() };
     turn.end_step(vec![call.clone()]);
     let released = Gate::new(&MANIFEST, &[]).release(&call, &mut turn).unwrap();
-    let result = turn.hide_result(&released, RESULT.as_bytes()).unwrap();
+    let result = turn.hide_result(&released, RESULT.as_bytes(), None).unwrap();
     turn.end_call(&call, result);
     turn
 }
