@@ -10,7 +10,7 @@ use cloister_protocol::{Plaintext, SecretKey, frame, limits};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::connection::Connection;
 use crate::{Error, Profile, Reply};
@@ -18,6 +18,8 @@ use crate::{Error, Profile, Reply};
 /// How long a request waits for an enclave that was there before, and how often it looks.
 const RESTART_TIME: Duration = Duration::from_secs(5);
 const RETRY_AFTER: Duration = Duration::from_millis(100);
+/// The most that a request waits for a connection, behind the attempts of others included.
+const CONNECT_TIME: Duration = Duration::from_secs(25);
 
 /// A client of one enclave. Any number of questions may share it.
 pub struct Client {
@@ -93,7 +95,12 @@ impl Client {
 
     /// The open connection, or a new one with fresh evidence.
     async fn connection(&self) -> Result<Connection, Error> {
-        let deadline = Instant::now() + RESTART_TIME;
+        let reconnected =
+            timeout(CONNECT_TIME, self.reconnect(Instant::now() + RESTART_TIME)).await;
+        reconnected.map_err(|late| Error::Unreachable(self.profile.address.clone(), late.into()))?
+    }
+
+    async fn reconnect(&self, deadline: Instant) -> Result<Connection, Error> {
         let mut connection = self.connection.lock().await;
         while connection.is_closed() {
             match Connection::open(&self.profile).await {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use cloister_attestation::Policy;
 use cloister_protocol::channel::{ChannelError, Trust};
 use cloister_protocol::keeper::Grant;
-use cloister_protocol::manifest::Bundle;
+use cloister_protocol::manifest::{Bundle, Manifest};
 use cloister_protocol::{CryptoFailed, Plaintext, SecretKey, SigningKey, frame, limits, service};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
@@ -39,31 +39,13 @@ pub enum KeeperError {
 }
 
 impl Keeper {
-    /// A keeper for enclaves that pass `policy` and run `bundle`. It asks `environment` for the
-    /// secrets that the manifest names, and for no others.
-    pub fn new(
-        keys: &OwnerKeys,
-        policy: Policy,
-        bundle: &Bundle,
-        environment: impl Fn(&str) -> Option<String>,
-    ) -> Result<Self, KeeperError> {
-        let mut secrets = BTreeMap::new();
-        for name in bundle.manifest().servers().filter_map(|server| server.secret) {
-            let name = name.as_str().to_owned();
-            let value = Plaintext::from(environment(&name).unwrap_or_default());
-            match value.expose().trim() {
-                "" => return Err(KeeperError::MissingSecret(name)),
-                value if !value.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
-                    return Err(KeeperError::UnusableSecret(name));
-                }
-                value => secrets.insert(name, value.into()),
-            };
-        }
+    /// A keeper for enclaves that pass `policy` and run `bundle`.
+    pub fn new(keys: &OwnerKeys, policy: Policy, bundle: &Bundle) -> Result<Self, KeeperError> {
         Ok(Self {
             trust: Trust { policy, manifest: bundle.digest() },
             key: keys.keeper()?,
             conversation_secret: keys.conversations.clone(),
-            secrets,
+            secrets: secrets(bundle.manifest())?,
         })
     }
 
@@ -95,4 +77,21 @@ impl Keeper {
         let _ = enclave.shutdown().await;
         Ok(())
     }
+}
+
+/// The secrets that `manifest` names, and no others, from this process's environment.
+pub fn secrets(manifest: &Manifest) -> Result<BTreeMap<String, Plaintext>, KeeperError> {
+    let mut secrets = BTreeMap::new();
+    for name in manifest.servers().filter_map(|server| server.secret) {
+        let name = name.as_str().to_owned();
+        let value = Plaintext::from(std::env::var(&name).unwrap_or_default());
+        match value.expose().trim() {
+            "" => return Err(KeeperError::MissingSecret(name)),
+            value if !value.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
+                return Err(KeeperError::UnusableSecret(name));
+            }
+            value => secrets.insert(name, value.into()),
+        };
+    }
+    Ok(secrets)
 }

@@ -145,7 +145,6 @@ pub enum Finish {
 
 /// Tokens, as the model counts them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Usage {
     /// Tokens read.
     pub prompt_tokens: u32,

@@ -17,7 +17,8 @@ pub struct Receipt {
     signature: Signature,
 }
 
-/// What happened in a turn. It holds no hidden value.
+/// What happened in a turn. It holds no hidden value, but its hash lets a guess of the whole answer
+/// be tested.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Account {
     /// When the turn ended, in seconds since 1970 by the keeper's clock.

@@ -32,7 +32,15 @@ fn explain(message: &str) -> String {
         }
         Some(word) => {
             let message = message.replacen("unknown field", "unknown key", 1);
-            message.replacen("unknown variant", "unknown value", 1) + &suggestion(word, quoted)
+            // A result path without its quotes reads as a table in place of a rule.
+            let hint = if message.contains("`hide` or") {
+                " (a path with dots goes in quotes)"
+            } else {
+                ""
+            };
+            message.replacen("unknown variant", "unknown value", 1)
+                + hint
+                + &suggestion(word, quoted)
         }
         None => message.replacen("missing field", "missing key", 1),
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cloister_protocol::link;
-use tokio::io::copy_bidirectional_with_sizes;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio_util::io::InspectReader;
 
@@ -24,15 +24,32 @@ impl Relay {
         Self { record, connections: AtomicU64::new(0) }
     }
 
-    /// Relays until both sides have closed, or one fails.
-    pub async fn join(&self, peer: &str, outside: TcpStream, enclave: link::Stream) {
+    /// Relays until the enclave closes. It does so after the peer has, and after its time limits.
+    pub async fn join(&self, peer: &str, mut outside: TcpStream, mut enclave: link::Stream) {
         let number = self.connections.fetch_add(1, Ordering::Relaxed);
         let name = format!("{}-{number:06}-{peer}", std::process::id());
-        // A peer that goes away is no event; the other end sees it for itself.
         let _ = outside.set_nodelay(true);
-        let mut outside = InspectReader::new(outside, self.recorder(format!("{name}.in")));
-        let mut enclave = InspectReader::new(enclave, self.recorder(format!("{name}.out")));
-        let _ = copy_bidirectional_with_sizes(&mut outside, &mut enclave, BUFFER, BUFFER).await;
+        let (from_outside, to_outside) = outside.split();
+        let (from_enclave, to_enclave) = enclave.split();
+        let inward = self.copy(from_outside, to_enclave, format!("{name}.in"));
+        let outward = self.copy(from_enclave, to_outside, format!("{name}.out"));
+        tokio::select! {
+            () = outward => {}
+            () = async { inward.await; std::future::pending().await } => {}
+        }
+    }
+
+    /// A side that goes away is no event: the other side is shown the end, and judges for itself.
+    async fn copy(
+        &self,
+        from: impl AsyncRead + Unpin,
+        mut to: impl AsyncWrite + Unpin,
+        name: String,
+    ) {
+        let mut from =
+            BufReader::with_capacity(BUFFER, InspectReader::new(from, self.recorder(name)));
+        let _ = tokio::io::copy_buf(&mut from, &mut to).await;
+        let _ = to.shutdown().await;
     }
 
     fn recorder(&self, name: String) -> impl FnMut(&[u8]) + use<> {

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use cloister_protocol::host::{Destination, Reply, Request, Unavailable};
 use cloister_protocol::limits::GREETING;
@@ -30,6 +31,8 @@ async fn dials_only_what_the_manifest_names_and_outlives_a_malformed_frame() {
         .arg(manifest.path());
     let mut host = host.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     host.stdout.take().unwrap().read_u8().await.unwrap();
+    let sockets = || std::fs::read_dir(format!("/proc/{}/fd", host.id().unwrap())).unwrap().count();
+    let idle = sockets();
 
     let send = async |bytes: Vec<u8>| {
         let mut stream = socket.parse::<link::Address>().unwrap().connect().await.unwrap();
@@ -46,5 +49,14 @@ async fn dials_only_what_the_manifest_names_and_outlives_a_malformed_frame() {
     assert_eq!(send(tunnel(&unnamed)).await.err(), Some(Unavailable::NotInManifest));
 
     send(tunnel(&named)).await.unwrap().write_u8(42).await.unwrap();
-    assert_eq!(named.accept().await.unwrap().0.read_u8().await.unwrap(), 42);
+    let (mut server, _) = named.accept().await.unwrap();
+    assert_eq!(server.read_u8().await.unwrap(), 42);
+
+    // The enclave has closed, so the host lets go of a peer that never does.
+    let let_go = async {
+        while sockets() > idle {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), let_go).await.unwrap();
 }

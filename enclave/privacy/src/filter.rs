@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 
-use cloister_protocol::Kind;
 use cloister_protocol::limits::{self, TooDeep};
 use cloister_protocol::manifest::{Field, Rule, Shape};
+use cloister_protocol::{Kind, Plaintext};
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 use crate::detect;
+
+/// A shorter credential could be in a result by chance.
+const DISTINCT_CREDENTIAL: usize = 8;
 
 static SECRET: Rule = Rule::Hide { kind: Kind::SECRET, reveal: true };
 
@@ -36,32 +39,44 @@ pub(crate) struct Value<'a> {
     pub is_shown: bool,
 }
 
-/// The JSON in `body`.
-pub(crate) fn parse(body: &[u8]) -> Result<&RawValue, InvalidResult> {
-    limits::check_depth(body)?;
-    Ok(serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))?)
+/// A tool's result, known to be JSON within the limits.
+pub(crate) struct Json<'a> {
+    root: &'a RawValue,
+    credential: Option<&'a str>,
 }
 
-/// Compact JSON of the listed fields, with each value that `replace` answers for replaced.
-pub(crate) fn filter(
-    json: &RawValue,
-    shape: &Shape,
-    replace: impl FnMut(Value<'_>) -> Option<String>,
-) -> Result<String, InvalidResult> {
-    if !fits(json, shape) {
-        return Err(InvalidResult::WrongShape);
+impl<'a> Json<'a> {
+    pub fn parse(body: &'a [u8], credential: Option<&'a Plaintext>) -> Result<Self, InvalidResult> {
+        limits::check_depth(body)?;
+        let root =
+            serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))?;
+        let credential =
+            credential.map(Plaintext::expose).filter(|it| it.len() >= DISTINCT_CREDENTIAL);
+        Ok(Self { root, credential })
     }
-    let mut filter = Filter { output: String::new(), replace };
-    filter.place(json, shape, "")?;
-    Ok(filter.output)
+
+    /// Compact JSON of the listed fields, with each value that `replace` answers for replaced.
+    pub fn filter(
+        &self,
+        shape: &Shape,
+        replace: impl FnMut(Value<'_>) -> Option<String>,
+    ) -> Result<String, InvalidResult> {
+        if !fits(self.root, shape) {
+            return Err(InvalidResult::WrongShape);
+        }
+        let mut filter = Filter { output: String::new(), credential: self.credential, replace };
+        filter.place(self.root, shape, "")?;
+        Ok(filter.output)
+    }
 }
 
-struct Filter<F> {
+struct Filter<'a, F> {
     output: String,
+    credential: Option<&'a str>,
     replace: F,
 }
 
-impl<F: FnMut(Value<'_>) -> Option<String>> Filter<F> {
+impl<F: FnMut(Value<'_>) -> Option<String>> Filter<'_, F> {
     fn place(&mut self, json: &RawValue, shape: &Shape, key: &str) -> Result<(), InvalidResult> {
         match shape {
             Shape::Dropped => self.output.push_str("{}"),
@@ -151,8 +166,12 @@ impl<F: FnMut(Value<'_>) -> Option<String>> Filter<F> {
         field: &Field,
         is_shown: bool,
     ) -> Result<(), InvalidResult> {
+        let repeated = self.credential.filter(|&credential| text.contains(credential));
+        let cleaned = repeated.map(|credential| text.replace(credential, "(credential removed)"));
+        let text = cleaned.as_deref().unwrap_or(text);
         let replaced = (self.replace)(Value { text, rule, path: &field.path, is_shown });
-        match replaced.as_deref().or(token.starts_with('"').then_some(text)) {
+        let is_string = token.starts_with('"') || cleaned.is_some();
+        match replaced.as_deref().or(is_string.then_some(text)) {
             _ if !is_shown => {}
             Some(string) => self.output.push_str(&serde_json::to_string(string)?),
             None => self.output.push_str(token),

@@ -9,7 +9,7 @@ use cloister_protocol::limits::{self, TooLarge};
 use cloister_protocol::manifest::{Manifest, Origin, Shape};
 
 use crate::conversation::Known;
-use crate::filter::{self, Value};
+use crate::filter::{Json, Value};
 use crate::restore::Restorer;
 use crate::vault::Survey;
 use crate::{
@@ -111,20 +111,22 @@ impl<'m> Turn<'m> {
     }
 
     /// Filters and hides the `body` with which a tool answered the call that was released last.
+    /// If it repeats the `credential` that it was sent, neither model nor user sees that.
     pub fn hide_result(
         &mut self,
         call: &Released<'_>,
         body: &[u8],
+        credential: Option<&Plaintext>,
     ) -> Result<Masked, InvalidResult> {
         let shape = &call.tool().result;
         if matches!(shape, Shape::Dropped) {
             return Ok(Masked("{}".into()));
         }
-        let json = filter::parse(body)?;
+        let json = Json::parse(body, credential)?;
         let Conversation { vault, ledger, .. } = &mut self.conversation;
 
         let mut survey = Survey::new(vault, ledger.echoes());
-        filter::filter(json, shape, |value| {
+        json.filter(shape, |value| {
             survey.note(value.text, value.rule);
             None
         })?;
@@ -137,7 +139,7 @@ impl<'m> Turn<'m> {
             .map(|field| (&*field.path, (origin(&field.path), String::new())))
             .collect();
         let mut hider = survey.finish();
-        let masked = filter::filter(json, shape, |Value { text, rule, path, is_shown }| {
+        let masked = json.filter(shape, |Value { text, rule, path, is_shown }| {
             let (origin, texts) = supplied.get_mut(path).filter(|_| is_shown)?;
             let masked = hider.hide(text, rule, Some(origin));
             texts.extend([&*masked, "\0"]);
@@ -177,7 +179,9 @@ impl From<ToolFailure> for Masked {
     fn from(failure: ToolFailure) -> Self {
         match failure {
             ToolFailure::Failed => error("TOOL_FAILED", "the tool failed"),
-            ToolFailure::TimedOut => error("TOOL_TIMEOUT", "the tool did not answer in time"),
+            ToolFailure::TimedOut => {
+                error("TOOL_TIMEOUT", "the tool did not answer in time, and may have acted")
+            }
             ToolFailure::TooLarge => error("RESULT_TOO_LARGE", "the tool's result is too large"),
             ToolFailure::Invalid => error("RESULT_INVALID", "the tool's result cannot be read"),
         }

@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 use crate::Enclave;
 use crate::seal::Seal;
 use crate::server::Caller;
-use crate::tools::ToolError;
+use crate::tools::{Returned, ToolError};
 
 /// Work on more bytes than this would hold up other users' turns on the same thread.
 const HEAVY: usize = 128 << 10;
@@ -36,7 +36,11 @@ pub async fn answer(
         client: &question.secret,
         user: &user.name,
     };
-    let size = question.messages.iter().map(|message| message.text.expose().len()).sum::<usize>()
+    let size = question
+        .messages
+        .iter()
+        .map(|message| size_of_val(message) + message.text.expose().len())
+        .sum::<usize>()
         + sealed.as_ref().map_or(0, |sealed| sealed.0.len());
     let turn = compute(size, || {
         let conversation = sealed.map(|sealed| seal.open(&sealed, lease.now())).transpose()?;
@@ -159,8 +163,8 @@ impl Agent<'_> {
     }
 
     async fn call_tool(&mut self, released: &Released<'_>) -> Result<Masked, ToolError> {
-        let body = self.enclave.tools.call(released).await?;
-        Ok(compute(body.len(), || self.turn.hide_result(released, &body))?)
+        let Returned { body, credential } = self.enclave.tools.call(released).await?;
+        Ok(compute(body.len(), || self.turn.hide_result(released, &body, credential.as_ref()))?)
     }
 
     /// The caller's settings, less the tokens that earlier steps used; `None` if none are left.

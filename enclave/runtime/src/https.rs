@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use cloister_model::Transport;
 use cloister_protocol::manifest::{Bundle, SecretName, Server};
-use cloister_protocol::{Plaintext, frame};
+use cloister_protocol::{Plaintext, api, frame};
 use http::{HeaderValue, Request, Response, Uri, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
@@ -54,6 +54,8 @@ impl Https {
                 .with_no_client_auth();
             let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_only();
             Ok(hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+                .timer(TokioTimer::new())
+                .http2_keep_alive_interval(api::PING_AFTER)
                 .pool_timer(TokioTimer::new())
                 .build(connector.enable_all_versions().wrap_connector(host.clone())))
         };
@@ -104,10 +106,14 @@ impl Endpoint {
 
 impl Transport for Endpoint {
     async fn post(&self, json: &[u8]) -> Result<Response<Incoming>, String> {
-        let request = self.request(json).map_err(|error| error.to_string())?;
+        let request = self.request(json).map_err(|error| format!("cannot be asked: {error}"))?;
         self.client.request(request).await.map_err(|error| {
             let causes = std::iter::successors(error.source(), |&cause| cause.source());
-            causes.last().unwrap_or(&error).to_string()
+            let cause = causes.last().unwrap_or(&error);
+            match error.is_connect() {
+                true => format!("cannot be reached: {cause}"),
+                false => format!("may have got the request, but did not answer: {cause}"),
+            }
         })
     }
 }

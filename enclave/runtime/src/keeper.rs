@@ -90,8 +90,8 @@ impl Keeper {
 }
 
 impl Lease {
-    /// The owner's time. It counts from the asking, so a host that delays the grant can make
-    /// things expire early but not late.
+    /// The owner's time. It counts from the asking, so to delay a grant makes things expire early.
+    /// Since then it has run on the machine's timer, which the operator can slow.
     pub fn now(&self) -> SystemTime {
         self.grant.now + self.asked.elapsed()
     }

@@ -36,7 +36,7 @@ pub async fn load(
             let stream = host.open(Request::Weights).await.map_err(cannot_get)?;
             let (weights, sha256) =
                 block_in_place(|| receive(stream)).map_err(|error| cannot_get(error.into()))?;
-            // Checked before any of it is parsed, and in memory that the host cannot change.
+            // Checked in memory that the host cannot change, so these are the bytes that get loaded.
             if Some(sha256) != bundle.pins().weights {
                 return Err(StartError::OtherWeights);
             }

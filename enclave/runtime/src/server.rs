@@ -18,8 +18,10 @@ use http::request::Parts;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde::Serialize;
+use tokio::io::AsyncBufReadExt;
 use tokio::net::UnixListener;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
 use crate::keeper::Lease;
@@ -27,6 +29,9 @@ use crate::{Enclave, agent};
 
 /// How long a client may take to send its request.
 const UPLOAD_TIME: Duration = Duration::from_secs(300);
+
+/// How many turns one connection carries at once. More wait at the client.
+const MAX_TURNS: u32 = 1024;
 
 /// A user whose token has been verified.
 pub struct Caller {
@@ -51,11 +56,15 @@ pub async fn serve(enclave: Enclave, listener: UnixListener) -> ! {
 
 /// Anyone can connect and break off, so no failure here is logged.
 async fn connection(enclave: Arc<Enclave>, router: Router, stream: link::Stream) {
-    let Ok(channel) = enclave.identity.accept(stream).await else { return };
+    let Ok(mut channel) = enclave.identity.accept(stream).await else { return };
+    // Pings start only once the client has spoken.
+    let Ok(Ok(_)) = timeout(api::PING_AFTER, channel.fill_buf()).await else { return };
     let _ = hyper::server::conn::http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .keep_alive_interval(api::PING_AFTER)
-        .max_concurrent_streams(1024)
+        .max_concurrent_streams(MAX_TURNS)
+        // A proxy carries many callers, and 20 of them giving up at once would end it for all.
+        .max_pending_accept_reset_streams(16 * MAX_TURNS as usize)
         .serve_connection(TokioIo::new(channel), TowerToHyperService::new(router))
         .await;
 }
@@ -70,7 +79,7 @@ async fn turn(
         let question = frame::read(&mut body, limits::REQUEST).await?;
         Ok((question, frame::read(&mut body, limits::CONVERSATION).await?))
     };
-    let upload = tokio::time::timeout(UPLOAD_TIME, upload).await;
+    let upload = timeout(UPLOAD_TIME, upload).await;
     let (question, sealed) = upload.unwrap_or(Err(FrameError::Closed))?;
 
     // The response drives the turn, so a client that goes away ends it and frees its values.

@@ -82,9 +82,10 @@ impl TryFrom<String> for SecretName {
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
         let valid = name.starts_with(|first: char| !first.is_ascii_digit())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
         valid.then_some(Self(name)).ok_or(
-            "`secret` is the name of an environment variable, such as API_KEY, not the secret itself",
+            "`secret` is the name of an environment variable in capitals, such as API_KEY, \
+             not the secret itself",
         )
     }
 }

@@ -90,10 +90,11 @@ fn refuses_rules_that_cannot_hold() {
     for (from, to, cause) in [
         ("https://shop", "http://shop", "must start with https://"),
         ("https://shop", "https://me:hunter2@shop", "no password"),
-        ("roles", "secret = 'sk-hunter2'\nroles", "not the secret itself"),
+        ("roles", "secret = 'gsk_hunter2'\nroles", "not the secret itself"),
         ("roles", "timeout = 0\nroles", "`timeout` is in seconds"),
         ("roles", "result.orders = 'scan'\nroles", "overlaps"),
         ("roles", "result.'orders.id' = 'scan'\nroles", "overlaps"),
+        ("roles", "result.customer.name = 'scan'\nroles", "goes in quotes"),
         ("orders[].id", "orders[0].id", "not a result path"),
         ("orders[].id", "orders..id", "not a result path"),
         ("hide = \"EMAIL\"", "hide = \"LITERAL\"", "reserved"),

@@ -1,12 +1,18 @@
 //! Models, tools and clients that misbehave. The enclave names the cause and keeps serving.
 
-use cloister::{Failure, Fault};
+use std::sync::Arc;
+use std::time::Duration;
+
+use cloister::{Ask, Client, Failure, Fault};
 use cloister_protocol::{frame, limits};
 use cloister_tests::mock::{Mock, Step, call, result, say, status};
 use cloister_tests::{MANIFEST, MODEL_KEY, TOOL_KEY, World};
+use futures_util::future::join_all;
+use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 
 use crate::{QUESTION, post_turn};
 
@@ -44,7 +50,8 @@ async fn a_failing_tool_becomes_a_fixed_code_and_is_called_once() {
 #[tokio::test]
 async fn a_tool_that_repeats_its_credential_does_not_pass_it_on() {
     let world = World::start().await;
-    let (read, _) = after_tool(&world, result(json!({ "id": format!("got {TOOL_KEY}") }))).await;
+    let escaped = format!(r#"{{"id": "got {}"}}"#, TOOL_KEY.replace('-', "\\u002d"));
+    let (read, _) = after_tool(&world, status(200, &[], escaped)).await;
     assert_eq!(read, json!({ "id": "got (credential removed)" }));
 }
 
@@ -148,4 +155,44 @@ async fn a_token_must_be_this_owners_and_in_date() {
         world.run_as(token, &["ask", "Hello"]).await.assert_failed(1, cause);
     }
     assert!(world.mock.model.requests().is_empty());
+}
+
+#[tokio::test]
+async fn replies_are_read_in_the_forms_that_servers_send() {
+    let world = World::start().await;
+    let both = r#"{"choices":[{"delta":{"content":"Yes"},"message":{"content":"Yes"}}],"usage":{"prompt_tokens":null}}"#;
+    let (start, end) = both.split_at(both.find("\"usage").unwrap());
+    for response in [
+        status(200, &[], both),
+        status(200, EVENTS, format!("\u{feff}data:{both}\n\ndata: [DONE]")),
+        status(
+            200,
+            EVENTS,
+            format!(
+                ": ping\r\n\r\nid: 1\r\ndata: {start}\r\ndata: {end}\r\n\r\ndata: [DONE]\r\n\r\n"
+            ),
+        ),
+    ] {
+        world.mock.model.will([response]);
+        assert_eq!(world.run(&["ask", "Hello"]).await.ok(), "Yes");
+    }
+}
+
+#[tokio::test]
+async fn callers_that_give_up_do_not_end_the_connection_for_others() {
+    let mut world = World::start().await;
+    let client = Client::connect(world.profile()).await.unwrap();
+    let (token, before) = (world.profile().token.unwrap(), client.enclave().await);
+    let enclave = world.up().processes("cloister-enclave\0")[0];
+
+    // While the enclave is stopped, the requests and their resets pile up for one read.
+    kill_process(enclave, Signal::STOP).unwrap();
+    let impatient = || timeout(Duration::from_millis(200), client.ask(&token, Ask::new("Hello")));
+    assert!(join_all((0..60).map(|_| impatient())).await.iter().all(Result::is_err));
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    kill_process(enclave, Signal::CONT).unwrap();
+
+    let answer = client.ask(&token, Ask::new("Still there?")).await.unwrap().finish().await;
+    assert_eq!(answer.unwrap().text.expose(), "Still there?");
+    assert!(Arc::ptr_eq(&before, &client.enclave().await), "the same connection");
 }

@@ -50,6 +50,9 @@ pub async fn run(args: Args, profile: Profile) -> Result<(), Exit> {
     if let Some((store, name)) = &kept {
         ask.conversation = store.named(scope, name)?;
     }
+    if let (Some(name), None) = (&args.conversation, &ask.conversation) {
+        terminal::notice(format_args!("note: this starts the conversation {name}"));
+    }
     let answer = follow(client.ask(&token, ask).await?, &args).await?;
 
     let saved = kept.map(|(store, name)| store.save_named(scope, name, &answer.conversation));

@@ -24,7 +24,7 @@ pub async fn run(Args { state, listen, exit_with_parent }: Args) -> Result<(), E
         service::exit_with_parent();
     }
     let (policy, bundle) = state.allowed()?;
-    let keeper = Keeper::new(&state.keys()?, policy, &bundle, |name| std::env::var(name).ok())?;
+    let keeper = Keeper::new(&state.keys()?, policy, &bundle)?;
     let listener =
         TcpListener::bind(&listen).await.context(format_args!("cannot listen on {listen}"))?;
     service::announce_ready(listener.local_addr()?);

@@ -11,6 +11,7 @@ mod token;
 mod up;
 mod verify;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -29,7 +30,7 @@ use exit::Exit;
 struct Cli {
     /// The client profile: where the enclave is, and what it must prove.
     #[arg(long, global = true, env = "CLOISTER_PROFILE", value_name = "FILE")]
-    profile: Option<PathBuf>,
+    profile: Option<OsString>,
     #[command(subcommand)]
     command: Command,
 }
@@ -56,6 +57,7 @@ enum Command {
 async fn main() -> ExitCode {
     let Cli { profile, command } = Cli::parse();
     cloister_protocol::service::start_log();
+    let profile = profile.filter(|path| !path.is_empty()).map(PathBuf::from);
     run(command, profile).await.map_or_else(Exit::report, |()| ExitCode::SUCCESS)
 }
 

@@ -18,9 +18,14 @@ pub fn line(text: impl Display) -> io::Result<()> {
     result(&format!("{text}\n"))
 }
 
-/// Writes a line to standard error.
+/// Writes to standard error. Further lines are indented, so that none passes for a notice itself.
 pub fn notice(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", defused(&text.to_string()));
+    let text = defused(&text.to_string());
+    let _ = writeln!(
+        io::stderr(),
+        "{}",
+        text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n  ")
+    );
 }
 
 fn defused(text: &str) -> String {

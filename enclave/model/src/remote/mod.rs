@@ -25,7 +25,7 @@ const BACKOFF: [Duration; 4] = [
 
 /// Carries requests to the model's `chat/completions`.
 pub trait Transport: Send + Sync {
-    /// Posts `json`. The error names the cause, and quotes nothing that was sent.
+    /// Posts `json`. The error ends a sentence about the server, and quotes nothing that was sent.
     fn post(&self, json: &[u8]) -> impl Future<Output = Result<Response<Incoming>, String>> + Send;
 }
 
@@ -69,7 +69,7 @@ impl<T: Transport> Remote<T> {
                 }
                 Ok(response) => return Err(reply::failure(response).await),
                 Err(cause) => {
-                    let message = format!("the model cannot be reached: {cause}");
+                    let message = format!("the model {cause}");
                     (Failure::new(Fault::ModelFailed, message), None)
                 }
             };

@@ -1,19 +1,21 @@
 //! Reads a chat completion, whole or as server-sent chunks.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use cloister_privacy::ProposedCall;
 use cloister_protocol::api::{Failure, Fault, Finish, Usage};
 use cloister_protocol::limits;
-use eventsource_stream::{EventStreamError, Eventsource};
-use futures_util::StreamExt;
+use futures_util::TryStreamExt;
 use http::{Response, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use tokio::io::AsyncBufReadExt;
 use tokio::sync::mpsc;
+use tokio_util::io::StreamReader;
 
 use crate::Reply;
 
@@ -23,13 +25,19 @@ const MAX_CALLS: usize = 128;
 #[derive(Deserialize)]
 struct Completion {
     choices: Option<Vec<Choice>>,
-    usage: Option<Usage>,
+    usage: Option<Counts>,
     error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
+struct Counts {
+    prompt_tokens: Option<u32>,
+    completion_tokens: Option<u32>,
+}
+
+#[derive(Deserialize)]
 struct Choice {
-    #[serde(alias = "delta")]
+    delta: Option<Delta>,
     message: Option<Delta>,
     finish_reason: Option<String>,
 }
@@ -58,6 +66,7 @@ struct Function {
 /// What has come so far.
 #[derive(Default)]
 struct Progress {
+    is_stream: bool,
     calls: BTreeMap<usize, ProposedCall>,
     has_message: bool,
     finish: Option<Finish>,
@@ -71,19 +80,23 @@ pub(super) async fn read(
     let content_type = response.headers().get(header::CONTENT_TYPE);
     let is_stream = content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
     let body = Limited::new(response.into_body(), limits::MODEL_REPLY.bytes);
-    let mut progress = Progress::default();
+    let mut progress = Progress { is_stream, ..Progress::default() };
     if !is_stream {
         progress.add(&body.collect().await.map_err(broken)?.to_bytes(), text).await?;
         return progress.end();
     }
 
-    let mut events = body.into_data_stream().eventsource();
-    while let Some(event) = events.next().await {
-        match event {
-            Ok(event) if event.data == "[DONE]" => return progress.end(),
-            Ok(event) => progress.add(event.data.as_bytes(), text).await?,
-            Err(EventStreamError::Transport(error)) => return Err(broken(error)),
-            Err(_) => return Err(failed("is not a stream of events")),
+    let mut lines = StreamReader::new(body.into_data_stream().map_err(io::Error::other)).lines();
+    let mut data = String::new();
+    while let Some(line) = lines.next_line().await.map_err(broken_stream)? {
+        if let Some(part) = line.trim_start_matches('\u{feff}').strip_prefix("data:") {
+            data.push_str(part.trim());
+        }
+        if data == "[DONE]" {
+            return progress.end();
+        }
+        if line.is_empty() && !data.is_empty() {
+            progress.add(std::mem::take(&mut data).as_bytes(), text).await?;
         }
     }
     if progress.finish.is_some() { progress.end() } else { Err(failed("broke off")) }
@@ -115,8 +128,12 @@ impl Progress {
         if error.is_some() {
             return Err(failed("reports an error"));
         }
-        self.usage = usage.unwrap_or(self.usage);
-        let Some(Choice { message, finish_reason }) = choices.into_iter().flatten().next() else {
+        if let Some(Counts { prompt_tokens, completion_tokens }) = usage {
+            self.usage.prompt_tokens = prompt_tokens.unwrap_or_default();
+            self.usage.completion_tokens = completion_tokens.unwrap_or_default();
+        }
+        let Some(Choice { delta, message, finish_reason }) = choices.into_iter().flatten().next()
+        else {
             return Ok(());
         };
         self.finish = match finish_reason.as_deref() {
@@ -126,7 +143,8 @@ impl Progress {
             Some("error") => return Err(failed("reports an error")),
             Some(_) => Some(Finish::Stop),
         };
-        let Some(Delta { content, refusal, tool_calls }) = message else { return Ok(()) };
+        let part = if self.is_stream { delta.or(message) } else { message };
+        let Some(Delta { content, refusal, tool_calls }) = part else { return Ok(()) };
         self.has_message = true;
         for part in content.into_iter().chain(refusal).filter(|part| !part.is_empty()) {
             // If nobody listens any more, this future is about to be dropped.
@@ -174,6 +192,10 @@ fn broken(error: Box<dyn std::error::Error + Send + Sync>) -> Failure {
         true => Failure::new(Fault::ModelFailed, limits::MODEL_REPLY),
         false => failed("broke off"),
     }
+}
+
+fn broken_stream(error: io::Error) -> Failure {
+    error.into_inner().map_or_else(|| failed("broke off"), broken)
 }
 
 fn failed(what: &str) -> Failure {

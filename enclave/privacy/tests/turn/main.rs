@@ -88,7 +88,7 @@ fn release(
 /// What the model reads after it called `search` with `arguments`, and the tool answered `result`.
 fn search_for(turn: &mut Turn<'_>, arguments: Value, result: impl ToString) -> String {
     let released = release(turn, "search", &arguments).unwrap();
-    let masked = turn.hide_result(&released, result.to_string().as_bytes()).unwrap();
+    let masked = turn.hide_result(&released, result.to_string().as_bytes(), None).unwrap();
     turn.end_call(&proposed("search", arguments), masked.clone());
     masked.as_str().into()
 }

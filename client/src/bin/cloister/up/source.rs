@@ -23,6 +23,8 @@ impl<'a> Source<'a> {
         };
         let text = read(path)?;
         let manifest = Manifest::parse(&text).context(path.display())?;
+        // The keeper would refuse too, but only after a download of the model.
+        cloister_keeper::secrets(&manifest)?;
         let mut files = BTreeMap::new();
         for name in manifest.servers().filter_map(|server| server.ca) {
             files.insert(name.to_owned(), read(&folder(path).join(name))?.into_bytes());
