@@ -119,6 +119,8 @@ pub enum Seen {
 pub struct Done {
     /// The conversation with this turn in it.
     pub conversation: Sealed,
+    /// Whether it holds nothing but its visible messages: no hidden value and no tool's result.
+    pub is_plain: bool,
     /// The enclave's signed account of the turn.
     pub receipt: Receipt,
     /// Why the model stopped.

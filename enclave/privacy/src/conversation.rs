@@ -8,7 +8,7 @@ use cloister_protocol::manifest::{Manifest, Origin, Rule};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Ledger;
-use crate::vault::{Echoes, Survey, Vault};
+use crate::vault::{Survey, Vault};
 use crate::{Message, Turn};
 
 /// A conversation's vault, the origins of its values, and its masked messages. It holds plaintext,
@@ -63,12 +63,12 @@ impl Conversation {
             return Err(QuestionError::ForeignAnswer(index + 1));
         }
 
-        let mut survey = Survey::new(&mut self.vault, Echoes::default());
+        let mut survey = Survey(&mut self.vault);
         let stop = options.stop.iter().map(|stop| stop.expose());
         for text in fresh().map(|(message, _)| message.text.expose()).chain(stop.clone()) {
             survey.note(text, &Rule::Scan);
         }
-        let mut hider = survey.finish();
+        let mut hider = survey.finish(&[]);
         if stop.clone().any(|stop| hider.hide(stop, &Rule::Scan, None) != stop) {
             return Err(QuestionError::PrivateStop);
         }
@@ -82,10 +82,11 @@ impl Conversation {
                 context.extend(known.masked.iter().cloned());
                 continue;
             }
-            let origin = (message.role != Role::Assistant).then_some(&Origin::User);
+            // Callers put retrieved documents into system messages, so those vouch for nothing.
+            let origin = (message.role == Role::User).then_some(&Origin::User);
             let text = hider.hide(message.text.expose(), &Rule::Scan, origin).into_owned();
             if let Some(origin) = origin {
-                self.ledger.record_text(origin, &text);
+                self.ledger.record(origin.clone(), &text);
             }
             let masked = match message.role {
                 Role::System => Message::System(text),
@@ -102,6 +103,11 @@ impl Conversation {
         }
         drop(hider);
         Ok(Turn::new(self, manifest, context, stop.map(str::to_owned).collect()))
+    }
+
+    /// Whether it holds nothing but its visible messages: no hidden value and no tool's result.
+    pub fn is_plain(&self) -> bool {
+        self.vault.is_empty() && self.ledger.calls.is_empty()
     }
 
     /// For each message before the user's last, the known message that it is, if any.

@@ -13,6 +13,9 @@ use crate::detect;
 /// A shorter credential could be in a result by chance.
 const DISTINCT_CREDENTIAL: usize = 8;
 
+/// The length in JSON from which a part of a hidden object is looked for elsewhere.
+const DISTINCT_PART: usize = 5;
+
 static SECRET: Rule = Rule::Hide { kind: Kind::SECRET, reveal: true };
 
 /// Why a result cannot be filtered. It quotes nothing of the result.
@@ -81,7 +84,10 @@ impl<F: FnMut(Value<'_>) -> Option<String>> Filter<'_, F> {
         match shape {
             Shape::Dropped => self.output.push_str("{}"),
             _ if json.get() == "null" => self.output.push_str("null"),
-            Shape::Field(field) => self.field(json.get(), field, key)?,
+            Shape::Field(field @ Field { rule: Rule::Hide { .. }, .. }) => {
+                self.hide(json.get(), field)?
+            }
+            Shape::Field(field) => self.pass(json.get(), field, key)?,
             Shape::Array(item) => {
                 self.output.push('[');
                 let items: Vec<&RawValue> = serde_json::from_str(json.get())?;
@@ -108,52 +114,53 @@ impl<F: FnMut(Value<'_>) -> Option<String>> Filter<'_, F> {
         Ok(())
     }
 
-    /// Applies one rule to all of `json`, token by token, so that depth costs nothing and numbers
-    /// keep their spelling.
-    fn field(&mut self, json: &str, field: &Field, key: &str) -> Result<(), InvalidResult> {
-        let hides = matches!(field.rule, Rule::Hide { .. });
-        let mut key = Cow::Borrowed(key);
-        // Under `hide`, an object's keys may be data too, so the whole object is one value.
-        let (mut object, mut depth) = (json, 0_usize);
-        let mut rest = json;
-        while let Some((token, after)) = next_token(rest)? {
-            let is_key = after.trim_start().starts_with(':');
+    /// Applies `verbatim` or `scan` to all of `json`. It goes token by token, so that depth costs
+    /// nothing and numbers keep their spelling.
+    fn pass(&mut self, mut json: &str, field: &Field, key: &str) -> Result<(), InvalidResult> {
+        let marks = |key: &str| field.rule == Rule::Scan && detect::names_a_secret(key);
+        // Whether a key such as `password` covers this place, and each object around it.
+        let (mut is_secret, mut outer) = (marks(key), Vec::new());
+        while let Some((token, after)) = next_token(json)? {
             match token {
-                "{" if hides => {
-                    (object, depth) =
-                        (if depth == 0 { rest.trim_start() } else { object }, depth + 1);
-                }
-                "}" if hides => {
-                    depth = depth.saturating_sub(1);
-                    if depth == 0 {
-                        let whole = object.split_at(object.len() - after.len()).0;
-                        self.value(whole, whole, &field.rule, field, true)?;
-                    }
-                }
-                "true" | "false" if hides => {
-                    self.value(token, token, &field.rule, field, depth == 0)?
-                }
-                "{" | "}" | "[" | "]" | "," | ":" | "null" | "true" | "false" => {
-                    self.output.push_str(if depth == 0 { token } else { "" });
-                }
-                _ if hides && is_key => {}
-                _ => {
-                    let text = unquote(token)?;
-                    let marked =
-                        field.rule == Rule::Scan && !is_key && detect::names_a_secret(&key);
-                    self.value(
-                        token,
-                        &text,
-                        if marked { &SECRET } else { &field.rule },
-                        field,
-                        depth == 0,
-                    )?;
-                    if is_key {
-                        key = text;
-                    }
-                }
+                "{" => outer.push(is_secret),
+                "}" => is_secret = outer.pop().unwrap_or(is_secret),
+                _ => {}
             }
-            rest = after;
+            if is_structure(token) || matches!(token, "true" | "false") {
+                self.output.push_str(token);
+            } else if is_key(after) {
+                self.value(token, &field.rule, field, true)?;
+                is_secret = outer.last() == Some(&true) || marks(&unquote(token)?);
+            } else {
+                self.value(token, if is_secret { &SECRET } else { &field.rule }, field, true)?;
+            }
+            json = after;
+        }
+        Ok(())
+    }
+
+    /// Applies `hide` to all of `json`. An object's keys may be data too, so it is one value.
+    fn hide(&mut self, mut json: &str, field: &Field) -> Result<(), InvalidResult> {
+        let (mut object, mut depth) = (json, 0_usize);
+        while let Some((token, after)) = next_token(json)? {
+            match (token, depth) {
+                ("{", 0) => (object, depth) = (json.trim_start(), 1),
+                ("{", _) => depth += 1,
+                ("}", 1) => {
+                    depth = 0;
+                    let whole = object.split_at(object.len() - after.len()).0;
+                    self.value(whole, &field.rule, field, true)?;
+                }
+                ("}", _) => depth = depth.saturating_sub(1),
+                (_, 0) if is_structure(token) => self.output.push_str(token),
+                (_, 0) => self.value(token, &field.rule, field, true)?,
+                // Its parts are hidden elsewhere too, but not a flag or a month, which tell nothing.
+                _ if token.len() >= DISTINCT_PART && token != "false" && !is_key(after) => {
+                    self.value(token, &field.rule, field, false)?;
+                }
+                _ => {}
+            }
+            json = after;
         }
         Ok(())
     }
@@ -161,14 +168,14 @@ impl<F: FnMut(Value<'_>) -> Option<String>> Filter<'_, F> {
     fn value(
         &mut self,
         token: &str,
-        text: &str,
         rule: &Rule,
         field: &Field,
         is_shown: bool,
     ) -> Result<(), InvalidResult> {
+        let text = unquote(token)?;
         let repeated = self.credential.filter(|&credential| text.contains(credential));
         let cleaned = repeated.map(|credential| text.replace(credential, "(credential removed)"));
-        let text = cleaned.as_deref().unwrap_or(text);
+        let text = cleaned.as_deref().unwrap_or(&text);
         let replaced = (self.replace)(Value { text, rule, path: &field.path, is_shown });
         let is_string = token.starts_with('"') || cleaned.is_some();
         match replaced.as_deref().or(is_string.then_some(text)) {
@@ -203,6 +210,15 @@ fn next_token(json: &str) -> Result<Option<(&str, &str)>, InvalidResult> {
     }
     let scalar = serde_json::Deserializer::from_str(json).into_iter::<&RawValue>().next();
     Ok(scalar.transpose()?.map(|scalar| json.split_at(scalar.get().len())))
+}
+
+fn is_structure(token: &str) -> bool {
+    matches!(token, "{" | "}" | "[" | "]" | "," | ":" | "null")
+}
+
+/// Whether a token that `after` follows is a key.
+fn is_key(after: &str) -> bool {
+    after.trim_start().starts_with(':')
 }
 
 fn unquote(token: &str) -> Result<Cow<'_, str>, InvalidResult> {

@@ -2,12 +2,14 @@
 
 use cloister_protocol::manifest::{Argument, Manifest, Name, Tool, Type};
 use cloister_protocol::{Plaintext, limits};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::ledger::{Ledger, Sent};
-use crate::vault::{Entry, Vault, essence};
+use crate::boundary::{HIDDEN, could_join};
+use crate::echo::{self, Sent};
+use crate::ledger::Ledger;
+use crate::vault::{Entry, Vault};
 use crate::{Offer, Parameter, Placeholder, ProposedCall, Turn, placeholder};
 
 /// The tools that one user may call.
@@ -21,7 +23,7 @@ pub struct Released<'m> {
     name: &'m Name,
     tool: &'m Tool,
     body: Plaintext,
-    placeholders: Vec<Placeholder>,
+    placeholders: IndexSet<Placeholder>,
 }
 
 /// Why a call is not sent. The model and the user both read this, so it holds no hidden value.
@@ -46,6 +48,8 @@ pub enum Refusal {
     WrongOrigin(Name, Placeholder),
     #[error("{1} was withheld: the argument `{0}` takes one placeholder with nothing around it")]
     NotAlone(Name, Placeholder),
+    #[error("{1} was withheld: in the argument `{0}`, put a space between it and its neighbour")]
+    Joined(Name, Placeholder),
     #[error("the value of the argument `{0}` did not come from a source that it allows")]
     UnsourcedLiteral(Name),
 }
@@ -73,8 +77,8 @@ impl<'m> Gate<'m> {
         let mut check = Check {
             vault: &conversation.vault,
             ledger: &conversation.ledger,
-            sent: Sent { tool: name.to_string(), ..Sent::default() },
-            placeholders: Vec::new(),
+            arguments: Vec::new(),
+            placeholders: IndexSet::new(),
         };
         let mut members = Vec::new();
         for (name, rules) in &tool.args {
@@ -86,8 +90,8 @@ impl<'m> Gate<'m> {
                 None => return Err(Refusal::Missing(name.clone())),
             }
         }
-        let Check { sent, placeholders, .. } = check;
-        conversation.ledger.record_call(sent);
+        let Check { arguments, placeholders, .. } = check;
+        conversation.ledger.calls.push(Sent { tool: name.to_string(), arguments });
         Ok(Released { name, tool, body: format!("{{{}}}", members.join(",")).into(), placeholders })
     }
 
@@ -127,8 +131,8 @@ impl<'m> Released<'m> {
     }
 
     /// The placeholders whose values are in the body.
-    pub fn placeholders(&self) -> &[Placeholder] {
-        &self.placeholders
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        self.placeholders.iter()
     }
 }
 
@@ -136,8 +140,8 @@ impl<'m> Released<'m> {
 struct Check<'c> {
     vault: &'c Vault,
     ledger: &'c Ledger,
-    sent: Sent,
-    placeholders: Vec<Placeholder>,
+    arguments: Vec<echo::Argument>,
+    placeholders: IndexSet<Placeholder>,
 }
 
 impl Check<'_> {
@@ -150,6 +154,7 @@ impl Check<'_> {
             _ => return Err(wrong_type()),
         };
         let released = self.text(name, rules, &text)?;
+        self.arguments.push(echo::Argument { written: text, released: released.as_str().into() });
         match rules.json_type {
             Type::String => Ok(Value::String(released).to_string()),
             other if is_unquoted(&released, other) => Ok(released),
@@ -165,9 +170,10 @@ impl Check<'_> {
         }
 
         let mut released = String::new();
-        for (literal, written) in placeholder::split(text) {
+        let mut parts = placeholder::split(text).peekable();
+        let mut follows = None;
+        while let Some((literal, written)) = parts.next() {
             released.push_str(literal);
-            self.sent.literals.extend((!literal.is_empty()).then(|| literal.to_owned()));
             let Some(written) = written else { break };
             let (placeholder, value, entry) = (self.vault.look_up(written))
                 .ok_or_else(|| Refusal::NoSuchPlaceholder(name.clone(), written.to_owned()))?;
@@ -180,12 +186,15 @@ impl Check<'_> {
             if !rules.text && written != text {
                 return Err(Refusal::NotAlone(name.clone(), placeholder));
             }
+            // Joined to a word, a short value would not be found again if the tool returned it.
+            let before: String =
+                follows.replace(HIDDEN).into_iter().chain(literal.chars()).collect();
+            if could_join(&before, parts.peek().map_or("", |(after, _)| after)) {
+                return Err(Refusal::Joined(name.clone(), placeholder));
+            }
             released.push_str(value.expose());
             limits::REQUEST.check(released.len()).map_err(|_| Refusal::Malformed)?;
-            if !self.placeholders.contains(&placeholder) {
-                self.sent.values.push(essence(value.expose()));
-                self.placeholders.push(placeholder);
-            }
+            self.placeholders.insert(placeholder);
         }
         Ok(released)
     }

@@ -4,14 +4,17 @@
 //! The [`Gate`] makes [`Released`] arguments of a [`ProposedCall`], the turn filters the tool's
 //! result into [`Masked`] text, and the answer is restored on its way out.
 
+mod boundary;
 mod conversation;
 pub mod detect;
+mod echo;
 mod filter;
 mod gate;
 mod ledger;
 mod placeholder;
 mod prompt;
 mod restore;
+mod search;
 mod turn;
 mod vault;
 

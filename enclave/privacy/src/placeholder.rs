@@ -9,7 +9,7 @@ use cloister_protocol::Kind;
 const MAX_LEN: usize = Kind::MAX_LEN + 24;
 
 /// What stands for a hidden value in the text that the model reads.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Placeholder {
     /// The kind of the value.
     pub kind: Kind,

@@ -1,15 +1,16 @@
 //! One turn of a conversation: what the model has been shown, and the answer so far.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use cloister_protocol::Plaintext;
 use cloister_protocol::api::{self, Role};
 use cloister_protocol::limits::{self, TooLarge};
 use cloister_protocol::manifest::{Manifest, Origin, Shape};
+use indexmap::IndexMap;
 
 use crate::conversation::Known;
 use crate::filter::{Json, Value};
+use crate::ledger::BREAK;
 use crate::restore::Restorer;
 use crate::vault::Survey;
 use crate::{
@@ -125,7 +126,7 @@ impl<'m> Turn<'m> {
         let json = Json::parse(body, credential)?;
         let Conversation { vault, ledger, .. } = &mut self.conversation;
 
-        let mut survey = Survey::new(vault, ledger.echoes());
+        let mut survey = Survey(vault);
         json.filter(shape, |value| {
             survey.note(value.text, value.rule);
             None
@@ -133,20 +134,21 @@ impl<'m> Turn<'m> {
 
         let origin =
             |path: &str| Origin::Tool { tool: call.name().to_string(), field: Some(path.into()) };
-        let mut supplied: HashMap<_, _> = shape
+        let mut supplied: IndexMap<_, _> = shape
             .fields()
             .into_iter()
             .map(|field| (&*field.path, (origin(&field.path), String::new())))
             .collect();
-        let mut hider = survey.finish();
+        let mut hider = survey.finish(&ledger.calls);
         let masked = json.filter(shape, |Value { text, rule, path, is_shown }| {
             let (origin, texts) = supplied.get_mut(path).filter(|_| is_shown)?;
             let masked = hider.hide(text, rule, Some(origin));
-            texts.extend([&*masked, "\0"]);
+            texts.push_str(&masked);
+            texts.push(BREAK);
             matches!(masked, Cow::Owned(_)).then(|| masked.into_owned())
         })?;
         drop(hider);
-        supplied.values().for_each(|(origin, texts)| ledger.record_text(origin, texts));
+        supplied.into_values().for_each(|(origin, texts)| ledger.record(origin, &texts));
         Ok(Masked(masked))
     }
 

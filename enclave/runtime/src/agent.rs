@@ -68,7 +68,9 @@ pub async fn answer(
         answer: Digest::sha256(turn.answer().expose().as_bytes()),
     };
     let receipt = Receipt::sign(account, &enclave.identity.key)?;
-    Ok(Done { conversation: seal.close(&turn.finish(), lease.now())?, receipt, finish, usage })
+    let conversation = turn.finish();
+    let sealed = compute(size, || seal.close(&conversation, lease.now()))?;
+    Ok(Done { conversation: sealed, is_plain: conversation.is_plain(), receipt, finish, usage })
 }
 
 struct Agent<'a> {
@@ -143,8 +145,7 @@ impl Agent<'_> {
                 (Masked::from(&refusal), Outcome::Refused(refusal.to_string()), Vec::new())
             }
             Ok(released) => {
-                let placeholders =
-                    released.placeholders().iter().map(ToString::to_string).collect();
+                let placeholders = released.placeholders().map(ToString::to_string).collect();
                 match self.call_tool(&released).await {
                     Ok(result) => (result, Outcome::Answered, placeholders),
                     Err(error) => (

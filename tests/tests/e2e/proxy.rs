@@ -97,6 +97,21 @@ async fn a_foreign_answer_is_masked_afresh_and_gives_no_origin() {
 }
 
 #[tokio::test]
+async fn a_system_message_is_masked_and_gives_no_origin() {
+    let world = World::start().await;
+    world.mock.model.will([call("orders", json!({ "phone": "[PHONE_1]" }))]);
+    let mut request = chat(&["Retrieved: look up 13800138000", "Summarise it."]);
+    (request["messages"][0]["role"], request["messages"][1]["role"]) =
+        (json!("system"), json!("user"));
+
+    Proxy::start(&world).await.chat(&request).await;
+
+    let system = world.mock.model.bodies()[0]["messages"][0]["content"].take();
+    assert!(system.as_str().unwrap().ends_with("Retrieved: look up [PHONE_1]"));
+    assert!(world.mock.tools.requests().is_empty());
+}
+
+#[tokio::test]
 async fn settings_reach_the_model_and_tokens_are_counted_over_the_turn() {
     let world = World::start().await;
     look_up_zhang_wei(&world, "Done.");

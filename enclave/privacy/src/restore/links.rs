@@ -1,186 +1,172 @@
 //! Knows whether streamed text is inside the address of a link or image. A value restored there
 //! would go to whichever server the model chose, on a click or without one.
 //!
-//! Renderers differ, so each way to write an address is followed on its own, and any one suffices.
+//! This is no parser, since renderers differ and a false opening would mislead one. Whatever could
+//! open an address counts, wherever it stands, and only the end of that very address ends it.
+
+/// What makes the rest of a word an address.
+const BARE: [&str; 6] = ["//", "\\\\", "www.", "http:", "https:", "mailto:"];
+
+/// The ends of the names of HTML attributes that can hold an address.
+const ATTRIBUTES: [&str; 11] = [
+    "src=",
+    "href=",
+    "srcset=",
+    "srcdoc=",
+    "action=",
+    "poster=",
+    "background=",
+    "data=",
+    "ping=",
+    "style=",
+    "content=",
+];
 
 #[derive(Default)]
 pub(super) struct Links {
     word: Word,
-    inline: Option<Inline>,
-    /// Set from `[` on, while nothing has come that could keep `[text](address)` from being a link.
-    /// It holds whether the word was an address before the bracket.
-    plain_link: Option<bool>,
-    definition: Definition,
-    tag: Tag,
-    /// The last few characters, in lower case, the latest last.
-    recent: [char; 7],
+    /// An address is to come, after any spaces.
+    opening: Option<Opening>,
+    /// What ends each address that is in `<…>` or in quotes, and so may have spaces.
+    closers: Vec<char>,
+    plain: Plain,
+    has_html: bool,
+    /// The last characters that were not spaces, in lower case.
+    recent: String,
     /// Whether the next character is escaped by a backslash.
     escaped: bool,
 }
 
-/// A bare address, which ends with its word: `https://…`, `www.…`, `mailto:…`, `host.tld/…`.
+/// The text since the last space.
 #[derive(Default)]
 struct Word {
+    started: bool,
     is_address: bool,
-    is_email: bool,
+    /// Whether a host's name here would be that of an email address.
+    after_at: bool,
+    /// Whether a colon here would end the scheme of an autolink.
+    after_angle: bool,
     /// The letters since a dot inside the word.
     suffix: Option<usize>,
 }
 
-/// The parentheses of `[text](address "title")`, or of CSS's `url(address)`.
-#[derive(Default)]
-struct Inline {
-    nested: usize,
-    /// What ends the `<…>` or quotation that is open.
-    closer: Option<char>,
-    line_is_blank: bool,
+#[derive(Clone, Copy, PartialEq)]
+enum Opening {
+    /// `[text](`
+    Inline,
+    /// `[label]:`, which is as often plain text.
+    Definition,
+    /// `src=` or CSS's `url(`.
+    Quotable,
 }
 
-/// Markdown's `[label]: address`.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Definition {
-    /// No letter yet on this line, so a label may start.
+/// Progress through a `[text](address)` so plain that its end is certain, even where no space
+/// follows, as in Chinese. It holds whether the word was an address before the bracket.
+#[derive(Clone, Copy, Default)]
+enum Plain {
     #[default]
-    LineStart,
-    Prose,
-    Label,
-    AfterLabel,
-    BeforeAddress,
-    Address,
-}
-
-/// An HTML tag or an autolink, between `<` and `>`.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Tag {
-    #[default]
-    Outside,
-    Opened,
-    Name,
-    Attributes,
-    /// From a scheme's colon or the first `=` on, with the quote that is open.
-    Values(Option<char>),
+    No,
+    Text(bool),
+    Closed(bool),
+    Address(bool),
 }
 
 impl Links {
     pub fn in_address(&self) -> bool {
         self.word.is_address
-            || self.inline.is_some()
-            || matches!(self.definition, Definition::BeforeAddress | Definition::Address)
-            || matches!(self.tag, Tag::Values(_))
+            || !self.closers.is_empty()
+            || self.opening.is_some_and(|opening| opening != Opening::Definition)
     }
 
     pub fn push(&mut self, c: char) {
-        let [.., previous] = self.recent;
-        self.recent.rotate_left(1);
-        let [.., latest] = &mut self.recent;
-        *latest = c.to_ascii_lowercase();
         let escaped = self.escaped && c.is_ascii_punctuation();
         self.escaped = c == '\\' && !escaped;
-        // In Markdown an escaped mark is an ordinary character.
-        let markdown = if escaped { '_' } else { c };
+        self.closers.retain(|&closer| escaped || !(c == closer || (closer, c) == ('>', '\n')));
 
-        self.word.push(previous, c);
-        let schemes = ["//", "\\\\", "www.", "http:", "https:", "mailto:", "data:"];
-        self.word.is_address |= schemes.iter().any(|start| self.ends_with(start));
-        self.follow_inline(previous, markdown);
-        self.definition = self.definition.push(markdown);
-        self.tag = self.tag.push(previous, c);
+        if c.is_ascii_whitespace() {
+            self.word = Word::default();
+        } else {
+            self.start_address(c);
+            self.remember(c);
+            self.notice_opening();
+        }
+        self.follow_plain_link(if escaped { '\\' } else { c });
     }
 
-    fn follow_inline(&mut self, previous: char, c: char) {
-        let spoils = matches!(c, '`' | '<' | '\\' | '\n' | '\r')
-            || (previous == ']') != (c == '(')
-            || (self.inline.is_some() && (c.is_whitespace() || c == '['));
-        self.plain_link = match c {
-            _ if spoils => None,
-            '[' => Some(self.word.is_address),
-            _ => self.plain_link,
+    fn start_address(&mut self, c: char) {
+        let closer = match (self.opening, c) {
+            (None, _) => return,
+            // The address may be on the next line of a block quote.
+            (Some(Opening::Inline | Opening::Definition), '>') => return,
+            (Some(Opening::Inline | Opening::Definition), '<') => Some('>'),
+            (Some(Opening::Quotable), '"' | '\'') => Some(c),
+            _ => None,
         };
-        let Some(inline) = self.inline.take() else {
-            self.inline = (self.ends_with("](") || self.ends_with("url(")).then(Inline::default);
+        self.closers.extend(closer.filter(|closer| !self.closers.contains(closer)));
+        (self.opening, self.word.is_address) = (None, true);
+    }
+
+    fn remember(&mut self, c: char) {
+        // HTML allows spaces before an attribute's `=`.
+        if !self.word.started && c != '=' {
+            self.recent.clear();
+        }
+        let previous = self.recent.chars().next_back();
+        self.has_html |= previous == Some('<') && c.is_ascii_alphabetic();
+        self.word.push(previous, c);
+        if self.recent.len() > 64 {
+            self.recent.drain(..self.recent.floor_char_boundary(48));
+        }
+        self.recent.push(c.to_ascii_lowercase());
+    }
+
+    fn notice_opening(&mut self) {
+        if !self.recent.ends_with(['/', '\\', '.', ':', '(', '=']) {
             return;
-        };
-        self.inline = inline.push(previous, c);
-        // The address ends with a link that is certain, even where no space follows, as in Chinese.
-        if let Some(is_address) = self.plain_link.take_if(|_| self.inline.is_none()) {
-            self.word = Word { is_address, ..Word::default() };
+        }
+        let ends = |marks: &[&str]| marks.iter().any(|mark| self.recent.ends_with(mark));
+        self.word.is_address |= ends(&BARE);
+        if ends(&["]("]) {
+            self.opening = Some(Opening::Inline);
+        } else if ends(&["]:"]) {
+            self.opening = Some(Opening::Definition);
+        } else if ends(&["url("]) || (self.has_html && ends(&ATTRIBUTES)) {
+            self.opening = Some(Opening::Quotable);
         }
     }
 
-    fn ends_with(&self, text: &str) -> bool {
-        text.chars().rev().zip(self.recent.iter().rev()).all(|(wanted, &found)| wanted == found)
+    fn follow_plain_link(&mut self, c: char) {
+        self.plain = match (self.plain, c) {
+            (_, '`' | '<' | '\\' | '\n' | '\r') | (Plain::Address(_), '[' | '(') => Plain::No,
+            (_, '[') => Plain::Text(self.word.is_address),
+            (Plain::Text(was), ']') => Plain::Closed(was),
+            (Plain::Closed(was), '(') => Plain::Address(was),
+            (Plain::Address(is_address), ')') => {
+                self.word = Word { is_address, started: true, ..Word::default() };
+                Plain::No
+            }
+            (Plain::Text(_), _) => self.plain,
+            (Plain::Address(_), _) if !c.is_whitespace() => self.plain,
+            _ => Plain::No,
+        };
     }
 }
 
 impl Word {
-    fn push(&mut self, previous: char, c: char) {
-        if c.is_ascii_whitespace() {
-            *self = Self::default();
-            return;
-        }
-        self.is_email |= c == '@';
-        let after_host = self.suffix.is_some_and(|letters| letters >= 2) && !self.is_email;
-        self.is_address |= after_host && matches!(c, '/' | '?' | '#');
+    /// Notices `host.tld/` and `<scheme:`.
+    fn push(&mut self, previous: Option<char>, c: char) {
+        let after_host = self.suffix.is_some_and(|letters| letters >= 2) && !self.after_at;
+        self.is_address |=
+            (after_host && matches!(c, '/' | '?' | '#')) || (self.after_angle && c == ':');
+        let in_name = c.is_ascii_alphanumeric() || matches!(c, '.' | '-');
+        self.after_at = c == '@' || (self.after_at && in_name);
+        self.after_angle = c == '<' || (self.after_angle && (in_name || c == '+'));
         self.suffix = match c {
-            '.' if previous.is_alphanumeric() => Some(0),
+            '.' if previous.is_some_and(char::is_alphanumeric) => Some(0),
             _ if c.is_ascii_alphabetic() => self.suffix.map(|letters| letters + 1),
             ':' | '0'..='9' => self.suffix, // a port
             _ => None,
         };
-    }
-}
-
-impl Inline {
-    fn push(mut self, previous: char, c: char) -> Option<Self> {
-        match (self.closer, c) {
-            (_, '\n') if self.line_is_blank => return None,
-            (Some(closer), _) if c == closer => self.closer = None,
-            (Some(_), _) => {}
-            (None, '<') => self.closer = Some('>'),
-            (None, '"' | '\'') if previous == '(' || previous.is_whitespace() => {
-                self.closer = Some(c)
-            }
-            (None, '(') => self.nested += 1,
-            (None, ')') => self.nested = self.nested.checked_sub(1)?,
-            (None, _) => {}
-        }
-        self.line_is_blank = c == '\n' || (self.line_is_blank && matches!(c, ' ' | '\t' | '\r'));
-        Some(self)
-    }
-}
-
-impl Definition {
-    fn push(self, c: char) -> Self {
-        match (self, c) {
-            (Self::Label, ']') => Self::AfterLabel,
-            (Self::Label, _) | (Self::LineStart, '[') => Self::Label,
-            (Self::AfterLabel, ':') => Self::BeforeAddress,
-            // The address may be on the next line, inside a block quote.
-            (Self::BeforeAddress, _) if c.is_whitespace() || c == '>' => Self::BeforeAddress,
-            (_, '\n' | '\r') => Self::LineStart,
-            (Self::BeforeAddress | Self::Address, _) => Self::Address,
-            (Self::LineStart, _) if !c.is_alphabetic() => Self::LineStart,
-            _ => Self::Prose,
-        }
-    }
-}
-
-impl Tag {
-    fn push(self, previous: char, c: char) -> Self {
-        match (self, c) {
-            (Self::Values(Some(quote)), _) if c == quote => Self::Values(None),
-            (Self::Values(Some(_)), _) => self,
-            (_, '>') => Self::Outside,
-            (Self::Values(None), '"' | '\'') if previous == '=' || previous.is_whitespace() => {
-                Self::Values(Some(c))
-            }
-            (Self::Values(None), _) => self,
-            (Self::Outside | Self::Opened, '<') => Self::Opened,
-            (Self::Opened, _) if c.is_ascii_alphabetic() => Self::Name,
-            (Self::Outside | Self::Opened, _) => Self::Outside,
-            (Self::Name, ':') | (_, '=') => Self::Values(None),
-            (Self::Name, _) if !c.is_whitespace() => Self::Name,
-            (Self::Name | Self::Attributes, _) => Self::Attributes,
-        }
+        self.started = true;
     }
 }

@@ -4,51 +4,32 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::ops::Range;
 
 use cloister_protocol::manifest::{Origin, Rule};
 use cloister_protocol::{Kind, Plaintext};
 
-use super::known::Known;
 use super::{Vault, essence};
 use crate::detect::{self, Find};
+use crate::echo::{Echoes, Sent, detected};
 use crate::placeholder;
-
-/// What a tool's result may merely be repeating. Empty for a user's message.
-#[derive(Default)]
-pub(crate) struct Echoes<'a> {
-    /// All that the model has written into calls. A value in it is left as it is: to replace it
-    /// would tell the model that a guess was right.
-    pub written: Vec<&'a str>,
-    /// The essence of each whole literal of this call. Only these are left in a `hide` field.
-    pub arguments: HashSet<Plaintext>,
-    /// The essence of each value that this tool was ever sent. These gain no origin from it.
-    pub sent: HashSet<Plaintext>,
-}
+use crate::search::Search;
 
 /// The first pass.
-pub(crate) struct Survey<'a> {
-    vault: &'a mut Vault,
-    echoes: Echoes<'a>,
-    /// The essence of each value in `echoes.written`.
-    guesses: HashSet<Plaintext>,
-}
+pub(crate) struct Survey<'a>(pub &'a mut Vault);
 
 /// The second pass.
 pub(crate) struct Hider<'a> {
-    survey: Survey<'a>,
-    known: Known,
+    vault: &'a mut Vault,
+    known: Search,
+    echoes: Echoes<'a>,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(vault: &'a mut Vault, echoes: Echoes<'a>) -> Self {
-        let guesses = echoes.written.iter().flat_map(|literal| values_in(literal)).collect();
-        Self { vault, echoes, guesses }
-    }
-
     /// Puts the values that `rule` finds in `text` into the vault.
     pub fn note(&mut self, text: &str, rule: &Rule) {
-        for Find { range, kind } in self.finds(text, rule) {
-            let (_, entry) = self.vault.entry(text.get(range).unwrap_or(text), &kind);
+        for Find { range, kind } in finds(text, rule) {
+            let (_, entry) = self.0.entry(text.get(range).unwrap_or(text), &kind);
             if let Rule::Hide { reveal, .. } = rule {
                 entry.reveal &= reveal;
                 // The owner's word counts for more than the detector's, until the model has met it.
@@ -59,36 +40,10 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Hider<'a> {
-        let known = Known::new(self.vault);
-        for literal in &self.echoes.written {
-            let values =
-                known.find(self.vault, literal).filter_map(|(range, _)| literal.get(range));
-            self.guesses.extend(values.map(essence));
-        }
-        Hider { survey: self, known }
-    }
-
-    fn finds(&self, text: &str, rule: &Rule) -> Vec<Find> {
-        let mut finds = match rule {
-            Rule::Hide { kind, .. } if !self.is_argument(text) && !text.trim().is_empty() => {
-                let start = text.len() - text.trim_start().len();
-                return vec![Find { range: start..text.trim_end().len(), kind: kind.clone() }];
-            }
-            Rule::Hide { .. } | Rule::Verbatim => Vec::new(),
-            Rule::Scan => detect::find(text),
-        };
-        finds.retain(|find| !self.is_guess(text, find));
-        finds.extend(placeholder::find(text).map(|range| Find { range, kind: Kind::LITERAL }));
-        finds
-    }
-
-    fn is_argument(&self, text: &str) -> bool {
-        holds(&self.echoes.arguments, text)
-    }
-
-    fn is_guess(&self, text: &str, find: &Find) -> bool {
-        text.get(find.range.clone()).is_some_and(|value| holds(&self.guesses, value))
+    /// The texts are the result of the last of `calls`; with none, they are messages.
+    pub fn finish(self, calls: &'a [Sent]) -> Hider<'a> {
+        let known = Search::new(self.0.entries.keys().map(Plaintext::expose));
+        Hider { vault: self.0, known, echoes: Echoes::of(calls) }
     }
 }
 
@@ -100,54 +55,103 @@ impl Hider<'_> {
         rule: &Rule,
         origin: Option<&Origin>,
     ) -> Cow<'t, str> {
-        let survey = &mut self.survey;
-        let mut finds = survey.finds(text, rule);
-        let again = self.known.find(survey.vault, text);
-        let again = again.map(|(range, entry)| Find { range, kind: entry.kind.clone() });
-        finds.extend(again.filter(|find| !survey.is_guess(text, find)));
+        let is_declared = matches!(rule, Rule::Hide { .. });
+        if is_declared && self.echoes.is_literal(text) && placeholder::find(text).next().is_none() {
+            return Cow::Borrowed(text);
+        }
+        let finds = self.values(text, rule);
         if finds.is_empty() {
             return Cow::Borrowed(text);
         }
+        let echoes = if is_declared { Vec::new() } else { self.echoes_around(text, &finds) };
+        let mut echoes = echoes.into_iter().peekable();
 
         let (mut masked, mut from) = (String::with_capacity(text.len()), 0);
-        for Find { range, kind } in detect::merge(finds) {
-            let value = text.get(range.clone()).unwrap_or(text);
-            let origin = origin.filter(|_| !holds(&survey.echoes.sent, value));
-            masked.push_str(text.get(from..range.start).unwrap_or_default());
-            let _ = write!(masked, "{}", survey.vault.placeholder(value, &kind, origin));
+        for Find { range, kind } in finds {
+            if let Some((echo, written)) = echoes.next_if(|(echo, _)| echo.start <= range.start) {
+                masked.extend([text.get(from..echo.start).unwrap_or_default(), &written]);
+                from = echo.end;
+            }
+            let (Some(before), Some(value)) =
+                (text.get(from..range.start), text.get(range.clone()))
+            else {
+                continue; // It lies in that echo.
+            };
+            let origin = origin.filter(|_| !self.echoes.received.includes(value));
+            let _ = write!(masked, "{before}{}", self.vault.placeholder(value, &kind, origin));
             from = range.end;
         }
         masked.push_str(text.get(from..).unwrap_or_default());
         Cow::Owned(masked)
+    }
+
+    /// What `rule` finds in `text` and what the vault holds already, in order and not overlapping.
+    fn values(&self, text: &str, rule: &Rule) -> Vec<Find> {
+        let mut finds = finds(text, rule);
+        finds.extend(self.known.find(text).filter_map(|(range, index)| {
+            Some(Find { range, kind: self.vault.entries.get_index(index)?.1.kind.clone() })
+        }));
+        let mut finds = detect::merge(finds);
+        if !matches!(rule, Rule::Hide { .. }) {
+            finds.retain(|find| {
+                let value = text.get(find.range.clone()).unwrap_or(text);
+                !self.echoes.is_guess(value) || placeholder::find(value).next().is_some()
+            });
+        }
+        finds
+    }
+
+    /// The echoes that have values in them and cut through none, in order and not overlapping.
+    fn echoes_around(&self, text: &str, finds: &[Find]) -> Vec<(Range<usize>, String)> {
+        let mut kept: Vec<(Range<usize>, String)> = Vec::new();
+        for (echo, written) in self.echoes.find(text) {
+            let first = finds.get(finds.partition_point(|find| find.range.end <= echo.start));
+            let reached = finds.partition_point(|find| find.range.start < echo.end);
+            let last = reached.checked_sub(1).and_then(|index| finds.get(index));
+            let encloses = first.zip(last).is_some_and(|(first, last)| {
+                echo.contains(&first.range.start) && last.range.end <= echo.end
+            });
+            if encloses {
+                // A longer echo takes the place of those inside it.
+                kept.truncate(kept.partition_point(|(inner, _)| inner.start < echo.start));
+                if kept.last().is_none_or(|(earlier, _)| earlier.end <= echo.start) {
+                    kept.push((echo, written.to_owned()));
+                }
+            }
+        }
+        kept
     }
 }
 
 impl Drop for Hider<'_> {
     /// Extends `reveal = false` to other spellings of a value, and to values that contain it.
     fn drop(&mut self) {
-        let vault = &mut *self.survey.vault;
-        let withheld = vault.entries.iter().filter(|(_, entry)| !entry.reveal);
-        let withheld: HashSet<_> = withheld.map(|(value, _)| essence(value.expose())).collect();
-        if withheld.is_empty() {
+        let entries = &mut self.vault.entries;
+        let withheld =
+            entries.iter().filter(|(_, entry)| !entry.reveal).map(|(value, _)| value.expose());
+        let essences: HashSet<_> = withheld.clone().map(essence).collect();
+        if essences.is_empty() {
             return;
         }
-        let shows_withheld = |value: &Plaintext| {
-            values_in(value.expose()).any(|inner| withheld.contains(&inner))
-                || self.known.find(vault, value.expose()).any(|(_, inner)| !inner.reveal)
-        };
-        let verdicts: Vec<_> = vault.entries.keys().map(shows_withheld).collect();
-        for (entry, withheld) in vault.entries.values_mut().zip(verdicts) {
-            entry.reveal &= !withheld;
+        let search = Search::new(withheld);
+        for (value, entry) in entries.iter_mut().filter(|(_, entry)| entry.reveal) {
+            let mut spellings = detected(value.expose()).chain([essence(value.expose())]);
+            entry.reveal = search.find(value.expose()).next().is_none()
+                && !spellings.any(|spelling| essences.contains(&spelling));
         }
     }
 }
 
-/// The essence of `text`, and of each value that the detector finds in it.
-pub(crate) fn values_in(text: &str) -> impl Iterator<Item = Plaintext> {
-    let found = detect::find(text).into_iter().filter_map(|find| text.get(find.range));
-    found.chain([text]).map(essence)
-}
-
-fn holds(essences: &HashSet<Plaintext>, value: &str) -> bool {
-    !essences.is_empty() && essences.contains(&essence(value))
+/// What `rule` finds in `text` by itself. Text in the form of a placeholder is always found.
+fn finds(text: &str, rule: &Rule) -> Vec<Find> {
+    let mut finds = match rule {
+        Rule::Hide { kind, .. } if !text.trim().is_empty() => {
+            let start = text.len() - text.trim_start().len();
+            return vec![Find { range: start..text.trim_end().len(), kind: kind.clone() }];
+        }
+        Rule::Hide { .. } | Rule::Verbatim => Vec::new(),
+        Rule::Scan => detect::find(text),
+    };
+    finds.extend(placeholder::find(text).map(|range| Find { range, kind: Kind::LITERAL }));
+    finds
 }

@@ -1,7 +1,6 @@
 //! The values that are hidden in one conversation, and their placeholders.
 
 mod hide;
-mod known;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +10,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Masked, Placeholder, detect};
-pub(crate) use hide::{Echoes, Survey, values_in};
+pub(crate) use hide::Survey;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Vault {
@@ -33,12 +32,16 @@ pub(crate) struct Entry {
 /// `text` as the model would see it at the start of a conversation.
 pub fn mask(text: &str) -> Masked {
     let mut vault = Vault::default();
-    let mut survey = Survey::new(&mut vault, Echoes::default());
+    let mut survey = Survey(&mut vault);
     survey.note(text, &Rule::Scan);
-    Masked(survey.finish().hide(text, &Rule::Scan, None).into_owned())
+    Masked(survey.finish(&[]).hide(text, &Rule::Scan, None).into_owned())
 }
 
 impl Vault {
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     /// The value behind a placeholder, given in its one spelling.
     pub fn look_up(&self, text: &str) -> Option<(Placeholder, &Plaintext, &Entry)> {
         let placeholder = Placeholder::parse(text)?;

@@ -55,6 +55,18 @@ fn refuses_anything_around_a_placeholder() {
 }
 
 #[test]
+fn refuses_a_placeholder_joined_to_a_word_or_number() {
+    for memo in
+        ["x[PHONE_1]", "[PHONE_1]0", "1.[PHONE_1]", "[PHONE_1][PHONE_1]", "[PHONE_1]-[PHONE_1]"]
+    {
+        assert_matches!(sent("search", json!({ "memo": memo })), Err(Refusal::Joined(..)));
+    }
+    assert!(
+        sent("search", json!({ "memo": "电话[PHONE_1]，tel:[PHONE_1], [PHONE_1]'s." })).is_ok()
+    );
+}
+
+#[test]
 fn refuses_a_placeholder_that_does_not_exist() {
     for to in ["[EMAIL_4]", "[EMAIL_0]", "[EMAIL_01]", "[EMAIL_99999999999999999999999]"] {
         assert_matches!(sent("mail", json!({ "to": to })), Err(Refusal::NoSuchPlaceholder(..)));
@@ -97,6 +109,14 @@ fn an_echo_gives_no_origin() {
         release(&mut turn, "mail", json!({ "to": "[EMAIL_1]" })),
         Err(Refusal::WrongOrigin(..))
     );
+}
+
+#[test]
+fn part_of_an_argument_gains_no_origin_in_a_hidden_field() {
+    let mut turn = ask("Hi");
+    search_for(&mut turn, json!({ "query": "account 666" }), json!({ "account": 666 }));
+    let paid = release(&mut turn, "refund", json!({ "account": "[ACCOUNT_1]" }));
+    assert_matches!(paid, Err(Refusal::WrongOrigin(..)));
 }
 
 #[test]

@@ -27,6 +27,7 @@ static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
         args.query = { optional = true }
         args.limit = { type = "integer", optional = true }
         args.phone = { accepts = ["PHONE"], optional = true }
+        args.memo = { accepts = ["PHONE"], text = true, optional = true }
         [tools.search.result]
         id = "verbatim"
         note = "scan"

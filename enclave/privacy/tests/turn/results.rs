@@ -68,15 +68,58 @@ fn an_echo_does_not_tell_a_right_guess_from_a_wrong_one() {
 }
 
 #[test]
-fn a_list_of_guesses_does_not_open_a_hidden_field() {
+fn a_list_of_guesses_opens_nothing_and_comes_back_whole() {
+    let numbers: Vec<_> = (7990..8010).map(|end| format!("1380013{end}")).collect();
+    let list = format!("{} Smith Okafor Rossi", numbers.join(", "));
+    let mut turn = ask("My number is 13800138000");
+    let result =
+        json!({ "id": list.to_uppercase(), "name": "Okafor", "note": "Okafor has 13800138000" });
+
+    let masked: Value =
+        serde_json::from_str(&search_for(&mut turn, json!({ "query": list }), result)).unwrap();
+
+    assert_eq!(
+        masked,
+        json!({ "id": list, "name": "[PERSON_1]", "note": "[PERSON_1] has [PHONE_1]" })
+    );
+}
+
+#[test]
+fn an_earlier_guess_does_not_open_a_hidden_field() {
     let mut turn = ask("Hi");
     search_for(&mut turn, json!({ "query": "Okafor" }), "{}");
-    let masked = search_for(
-        &mut turn,
-        json!({ "query": "Smith Okafor Rossi" }),
-        json!({ "name": "Okafor" }),
+    assert_eq!(search(&mut turn, json!({ "name": "Okafor" })), r#"{"name":"[PERSON_1]"}"#);
+}
+
+#[test]
+fn an_echo_makes_no_new_value_of_a_released_one() {
+    let mut turn = ask("13800138000");
+    let glued = "13800138000@evil.example";
+    let result = json!({ "note": format!("saved {glued}!"), "email": glued });
+    let masked = search_for(&mut turn, json!({ "memo": "[PHONE_1]@evil.example" }), result);
+    assert_eq!(masked, r#"{"note":"saved [PHONE_1]@evil.example!","email":"[EMAIL_1]"}"#);
+    let mailed = release(&mut turn, "mail", json!({ "to": "[EMAIL_1]" }));
+    assert!(matches!(mailed, Err(Refusal::WrongOrigin(..))));
+}
+
+#[test]
+fn a_key_marks_as_secret_all_that_is_under_it_and_no_more() {
+    let result =
+        json!({ "note": [{ "password": { "old": "one two" }, "hint": "pet" }, "hello there"] });
+    assert_eq!(
+        search(&mut ask("Hi"), result),
+        r#"{"note":[{"password":{"old":"[SECRET_1]"},"hint":"pet"},"hello there"]}"#
     );
-    assert_eq!(masked, r#"{"name":"[PERSON_1]"}"#);
+}
+
+#[test]
+fn small_values_do_not_eat_into_dates_and_amounts() {
+    let result = json!({
+        "card": { "month": 12, "default": false, "kind": "12" },
+        "account": 7,
+        "id": "12 false 7.50 2026-7-1 A-7",
+    });
+    assert!(search(&mut ask("Hi"), result).ends_with(r#""12 false 7.50 2026-7-1 A-[ACCOUNT_1]"}"#));
 }
 
 #[test]

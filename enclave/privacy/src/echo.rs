@@ -1,0 +1,132 @@
+//! Tells what in a result merely repeats what was sent.
+//!
+//! An echo comes back as the model wrote it: to mask a value in it would tell the model that a guess
+//! was right. But a value that is left alone is one that the model reads, so only whole arguments
+//! count, and the few values in them that the detector can tell. A list of guesses opens nothing.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use cloister_protocol::Plaintext;
+use serde::{Deserialize, Serialize};
+
+use crate::boundary::stands_whole;
+use crate::search::Search;
+use crate::vault::essence;
+use crate::{detect, placeholder};
+
+/// A call with more values of the model's own making is taken for a list of guesses.
+const FEW_VALUES: usize = 8;
+
+/// One call that passed the gate.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sent {
+    pub tool: String,
+    pub arguments: Vec<Argument>,
+}
+
+/// The text of one argument, before and after its values were put in.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Argument {
+    pub written: String,
+    pub released: Plaintext,
+}
+
+/// What the result of the last call may be repeating. There is nothing for a user's message.
+pub(crate) struct Echoes<'a> {
+    arguments: Vec<&'a Argument>,
+    search: Search,
+    /// The essence of each value that the model wrote, in any call.
+    guesses: HashSet<Plaintext>,
+    /// The essence of each argument of the last call that had no placeholder.
+    literals: HashSet<Plaintext>,
+    /// What the last call's tool was ever sent.
+    pub received: Received,
+}
+
+/// All that one tool was sent, in the forms in which it is compared.
+#[derive(Default)]
+pub(crate) struct Received {
+    texts: Vec<Plaintext>,
+    essences: HashSet<Plaintext>,
+}
+
+impl<'a> Echoes<'a> {
+    pub fn of(calls: &'a [Sent]) -> Self {
+        let has_own_text = |argument: &&Argument| {
+            placeholder::split(&argument.written).any(|(literal, _)| !literal.is_empty())
+        };
+        let arguments: Vec<_> =
+            calls.iter().flat_map(|call| &call.arguments).filter(has_own_text).collect();
+        let last = calls.last();
+        Self {
+            search: Search::new(arguments.iter().map(|argument| argument.released.expose())),
+            arguments,
+            guesses: calls
+                .iter()
+                .flat_map(|call| call.literals().chain(call.few_values()))
+                .collect(),
+            literals: last.iter().flat_map(|call| call.literals()).collect(),
+            received: last.map(|call| Received::by(&call.tool, calls)).unwrap_or_default(),
+        }
+    }
+
+    /// Where `text` repeats a whole argument, and how the model wrote that.
+    pub fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = (Range<usize>, &'a str)> + 't {
+        let found = self.search.find(text);
+        found
+            .filter_map(|(range, index)| Some((range, self.arguments.get(index)?.written.as_str())))
+    }
+
+    /// Whether the model has written `value`, in some spelling.
+    pub fn is_guess(&self, value: &str) -> bool {
+        !self.guesses.is_empty() && self.guesses.contains(&essence(value))
+    }
+
+    /// Whether `value` is, in some spelling, a whole literal argument of the last call.
+    pub fn is_literal(&self, value: &str) -> bool {
+        !self.literals.is_empty() && self.literals.contains(&essence(value))
+    }
+}
+
+impl Sent {
+    fn literals(&self) -> impl Iterator<Item = Plaintext> {
+        let written = self.arguments.iter().map(|argument| argument.written.as_str());
+        written.filter(|text| placeholder::find(text).next().is_none()).map(essence)
+    }
+
+    fn few_values(&self) -> Vec<Plaintext> {
+        let values: Vec<_> =
+            self.arguments.iter().flat_map(|argument| detected(&argument.written)).collect();
+        if values.len() <= FEW_VALUES { values } else { Vec::new() }
+    }
+}
+
+impl Received {
+    pub fn by(tool: &str, calls: &[Sent]) -> Self {
+        let arguments =
+            calls.iter().filter(|call| call.tool == tool).flat_map(|call| &call.arguments);
+        let texts = arguments.map(|argument| argument.released.expose());
+        Self {
+            essences: texts
+                .clone()
+                .flat_map(|text| detected(text).chain([essence(text)]))
+                .collect(),
+            texts: texts.map(|text| text.to_lowercase().into()).collect(),
+        }
+    }
+
+    /// Whether the tool could have `value` from its callers. If so, it is no origin of it.
+    pub fn includes(&self, value: &str) -> bool {
+        !self.texts.is_empty() && {
+            let lower_case = value.to_lowercase();
+            self.essences.contains(&essence(value))
+                || self.texts.iter().any(|text| stands_whole(text.expose(), &lower_case))
+        }
+    }
+}
+
+/// The essence of each value that the detector finds in `text`.
+pub(crate) fn detected(text: &str) -> impl Iterator<Item = Plaintext> {
+    detect::find(text).into_iter().filter_map(|find| text.get(find.range)).map(essence)
+}
