@@ -45,6 +45,8 @@ pub struct Ask {
 pub struct Conversation {
     pub(crate) secret: SecretKey,
     pub(crate) sealed: Sealed,
+    /// Whether it holds nothing but its visible messages.
+    pub(crate) is_plain: bool,
 }
 
 impl Ask {
@@ -81,7 +83,7 @@ impl Client {
     pub async fn ask(&self, token: &Token, ask: Ask) -> Result<Reply, Error> {
         let Ask { messages, history, conversation, options } = ask;
         let (secret, sealed) = match conversation {
-            Some(Conversation { secret, sealed }) => (secret, Some(sealed)),
+            Some(Conversation { secret, sealed, .. }) => (secret, Some(sealed)),
             None => (SecretKey::generate().map_err(Failure::from)?, None),
         };
         let question = Question { messages, history, secret, options };

@@ -26,7 +26,9 @@ pub mod text;
 pub mod weights;
 
 pub use client::{Ask, Client, Conversation};
-pub use cloister_protocol::api::{Failure, Fault, Finish, History, Message, Options, Role, Sampling, Seen, Usage};
+pub use cloister_protocol::api::{
+    Failure, Fault, Finish, History, Message, Options, Role, Sampling, Seen, Usage,
+};
 pub use cloister_protocol::channel::{Enclave, Untrusted};
 pub use cloister_protocol::receipt::{Call, Outcome, Receipt};
 pub use cloister_protocol::token::{Token, User};

@@ -90,14 +90,15 @@ impl Reply {
 
     fn answer(
         &mut self,
-        Done { conversation, receipt, finish, usage }: Done,
+        Done { conversation, is_plain, receipt, finish, usage }: Done,
     ) -> Result<Answer, Error> {
         let account = receipt.verify(&self.key, self.text.expose());
         let calls = account
             .ok_or(Error::Unexpected("a receipt that does not fit its answer"))?
             .calls
             .clone();
-        let conversation = Conversation { secret: self.secret.clone(), sealed: conversation };
+        let conversation =
+            Conversation { secret: self.secret.clone(), sealed: conversation, is_plain };
         Ok(Answer {
             text: std::mem::take(&mut self.text),
             conversation,

@@ -1,16 +1,23 @@
 //! Finds a conversation again by the history that a stock OpenAI client sends back.
 //!
 //! A stored turn fits a history if it ends in the same answer and had all of that history's
-//! messages, in order. It may have had more, since clients drop old turns. Where turns of different
-//! conversations fit, none is taken.
+//! messages, in order. It may have had more, since clients drop old turns, and other system
+//! messages, since clients put the time in them. The closest fit is taken. Where different
+//! conversations fit equally, only one that holds nothing hidden is taken, or else none.
 
 use cloister_protocol::Digest;
 use cloister_protocol::api::{Message, Role};
+use rusqlite::params;
 
 use super::{Scope, Store, StoreError};
 use crate::Conversation;
 
-const TURN: &str = "SELECT conversation FROM turns WHERE key = ?";
+const TURN: &str = "SELECT conversation FROM turns WHERE key = ? AND expires > unixepoch()";
+const ENDING_ALIKE: &str = "SELECT key, lineage, is_plain FROM turns \
+    WHERE key BETWEEN ? AND ? AND expires > unixepoch() LIMIT ?";
+
+/// If more turns than this end alike, the search stops and takes them for rivals.
+const MAX_RIVALS: u16 = 256;
 
 type Hash = [u8; 32];
 
@@ -21,21 +28,32 @@ pub struct Lineage {
     messages: Vec<Hash>,
     /// A hash of all of them.
     whole: Hash,
+    /// A hash of the system messages of the latest request.
+    system: Hash,
+}
+
+/// A stored turn that fits a history.
+struct Fit {
+    key: Vec<u8>,
+    messages: Vec<Hash>,
+    is_plain: bool,
 }
 
 impl Lineage {
-    fn new(scope: Scope) -> Self {
-        Self { scope, messages: Vec::new(), whole: Hash::default() }
-    }
-
     /// Adds the next message.
     pub fn push(&mut self, message: &Message) {
-        self.push_hash(self.scope.hash(&message.fingerprint().0));
+        let hash = self.scope.hash(&message.fingerprint().0);
+        match message.role {
+            Role::System => self.system = chain(self.system, hash),
+            Role::User | Role::Assistant => self.extend([hash]),
+        }
     }
 
-    fn push_hash(&mut self, hash: Hash) {
-        self.messages.push(hash);
-        self.whole = Digest::sha256([self.whole, hash].as_flattened()).0;
+    fn extend(&mut self, hashes: impl IntoIterator<Item = Hash>) {
+        for hash in hashes {
+            self.messages.push(hash);
+            self.whole = chain(self.whole, hash);
+        }
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -43,7 +61,7 @@ impl Lineage {
     }
 
     pub(super) fn key(&self) -> Vec<u8> {
-        key(&self.messages, self.whole)
+        key(&self.messages, self.whole, self.system)
     }
 }
 
@@ -54,53 +72,59 @@ impl Store {
         scope: Scope,
         messages: &[Message],
     ) -> Result<(Option<Conversation>, Lineage), StoreError> {
-        let mut history = Lineage::new(scope);
-        let mut answers = Vec::new();
-        for message in messages.iter().filter(|message| message.role != Role::System) {
+        let empty = Lineage { scope, messages: Vec::new(), whole: [0; 32], system: [0; 32] };
+        let (mut history, mut answers) = (empty.clone(), Vec::new());
+        for message in messages {
             history.push(message);
             if message.role == Role::Assistant {
                 answers.push((history.messages.len(), history.whole));
             }
         }
 
+        let system = history.system;
         for (len, whole) in answers.into_iter().rev() {
             let (known, new) = history.messages.split_at(len);
-            if let Some(conversation) = self.load(TURN, &key(known, whole))? {
+            if let Some(conversation) = self.load(TURN, &key(known, whole, system))? {
                 return Ok((Some(conversation), history));
             }
-            if let Some(longer) = self.with_more_turns(known)? {
-                let mut lineage = Lineage::new(scope);
-                longer.into_iter().for_each(|hash| lineage.push_hash(hash));
-                let conversation = self.load(TURN, &lineage.key())?;
-                new.iter().for_each(|&hash| lineage.push_hash(hash));
-                return Ok((conversation, lineage));
+            if let Some(Fit { key, messages, .. }) = self.closest(known, system)? {
+                let mut lineage = Lineage { system, ..empty };
+                lineage.extend(messages.into_iter().chain(new.iter().copied()));
+                return Ok((self.load(TURN, &key)?, lineage));
             }
         }
         Ok((None, history))
     }
 
-    /// The messages of the one conversation from which `history` is left after dropping some.
-    fn with_more_turns(&self, history: &[Hash]) -> Result<Option<Vec<Hash>>, StoreError> {
+    fn closest(&self, history: &[Hash], system: Hash) -> Result<Option<Fit>, StoreError> {
         let first = ending(history);
-        let last = [&first[..], &[u8::MAX; 3 * size_of::<Hash>()]].concat();
-        let mut query =
-            self.database.prepare_cached("SELECT lineage FROM turns WHERE key BETWEEN ? AND ?")?;
-        let mut longest = Vec::new();
-        for row in query.query_map([first, last], |row| row.get::<_, Vec<u8>>(0))? {
-            let candidate = row?.as_chunks().0.to_vec();
-            let mut remaining = candidate.iter();
-            if !history.iter().all(|message| remaining.any(|other| other == message)) {
-                continue;
-            }
-            // A conversation that repeats itself fits at several of its own turns.
-            if candidate.starts_with(&longest) {
-                longest = candidate;
-            } else if !longest.starts_with(&candidate) {
-                return Ok(None);
-            }
+        let last = [&first[..], &[u8::MAX; 4 * size_of::<Hash>()]].concat();
+        let mut query = self.database.prepare_cached(ENDING_ALIKE)?;
+        let rows = query.query_map(params![first, last, MAX_RIVALS], |row| {
+            let messages = row.get::<_, Vec<u8>>(1)?.as_chunks().0.to_vec();
+            Ok(Fit { key: row.get(0)?, messages, is_plain: row.get(2)? })
+        })?;
+        let mut fits = rows.collect::<Result<Vec<_>, _>>()?;
+        let saw_all = fits.len() < MAX_RIVALS.into();
+        fits.retain(|fit| {
+            let mut remaining = fit.messages.iter();
+            history.iter().all(|message| remaining.any(|other| other == message))
+        });
+        if fits.iter().any(|fit| fit.key.ends_with(&system)) {
+            fits.retain(|fit| fit.key.ends_with(&system));
         }
-        Ok((!longest.is_empty()).then_some(longest))
+
+        // A conversation that repeats itself fits at several of its own turns.
+        fits.sort_by_key(|fit| fit.messages.len());
+        let is_one = fits.array_windows().all(|[earlier, later]| {
+            later.messages.strip_prefix(&earlier.messages[..]).is_some_and(|more| !more.is_empty())
+        });
+        Ok(if is_one && saw_all { fits.pop() } else { fits.into_iter().find(|fit| fit.is_plain) })
     }
+}
+
+fn chain(earlier: Hash, next: Hash) -> Hash {
+    Digest::sha256([earlier, next].as_flattened()).0
 }
 
 /// The last message, then the one before it. Turns that end alike are neighbours in the index.
@@ -108,6 +132,6 @@ fn ending(messages: &[Hash]) -> Vec<u8> {
     messages.iter().rev().take(2).flatten().copied().collect()
 }
 
-fn key(messages: &[Hash], whole: Hash) -> Vec<u8> {
-    [&ending(messages)[..], &whole].concat()
+fn key(messages: &[Hash], whole: Hash, system: Hash) -> Vec<u8> {
+    [&ending(messages)[..], &whole, &system].concat()
 }

@@ -29,8 +29,8 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS named (
         name BLOB PRIMARY KEY, expires INTEGER NOT NULL, conversation BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS turns (
-        key BLOB NOT NULL UNIQUE, expires INTEGER NOT NULL, lineage BLOB NOT NULL,
-        conversation BLOB NOT NULL);";
+        key BLOB NOT NULL UNIQUE, expires INTEGER NOT NULL, is_plain INTEGER NOT NULL,
+        lineage BLOB NOT NULL, conversation BLOB NOT NULL);";
 
 /// The conversations of every user and enclave that this account has talked to.
 pub struct Store {
@@ -103,7 +103,10 @@ impl Store {
 
     /// The conversation that was saved under `name`.
     pub fn named(&self, scope: Scope, name: &str) -> Result<Option<Conversation>, StoreError> {
-        self.load("SELECT conversation FROM named WHERE name = ?", &scope.hash(name.as_bytes()))
+        self.load(
+            "SELECT conversation FROM named WHERE name = ? AND expires > unixepoch()",
+            &scope.hash(name.as_bytes()),
+        )
     }
 
     /// Saves `conversation` under `name`, in place of what was there.
@@ -126,10 +129,11 @@ impl Store {
         lineage: &Lineage,
         conversation: &Conversation,
     ) -> Result<(), StoreError> {
+        let is_plain = conversation.is_plain;
         let (messages, conversation) = (lineage.bytes(), stored::encode(VERSION, conversation)?);
         self.database
-            .prepare_cached("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?)")?
-            .execute(params![lineage.key(), expiry(), messages, conversation])?;
+            .prepare_cached("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?)")?
+            .execute(params![lineage.key(), expiry(), is_plain, messages, conversation])?;
         self.saved_bytes += conversation.len() + messages.len();
         if self.saved_bytes > PRUNE_AFTER {
             self.saved_bytes = 0;

@@ -15,14 +15,23 @@ fn scope(user: &str) -> Scope {
     Scope::new(Hex([0; 32]), user, "")
 }
 
-/// Words in lower case are the user's messages, and those in capitals are answers.
+/// Words in lower case are the user's messages, those in capitals are answers, and those with a
+/// `#` are system messages.
 fn messages(words: &str) -> Vec<Message> {
-    let role = |word: &str| if word == word.to_uppercase() { Role::Assistant } else { Role::User };
+    let role = |word: &str| match word {
+        _ if word.starts_with('#') => Role::System,
+        _ if word == word.to_uppercase() => Role::Assistant,
+        _ => Role::User,
+    };
     words.split(' ').map(|word| Message { role: role(word), text: word.into() }).collect()
 }
 
 fn labelled(label: &str) -> Conversation {
-    Conversation { secret: SecretKey::generate().unwrap(), sealed: Sealed(label.into()) }
+    Conversation {
+        secret: SecretKey::generate().unwrap(),
+        sealed: Sealed(label.into()),
+        is_plain: label.ends_with("HELLO"),
+    }
 }
 
 fn label(conversation: Option<Conversation>) -> Option<String> {
@@ -74,6 +83,21 @@ fn never_mixes_up_conversations_that_share_an_answer() {
     for unclear in ["OK next", "thanks WELCOME next", "other OK next"] {
         assert_eq!(fixture.found(unclear), None);
     }
+}
+
+#[test]
+fn system_messages_tell_conversations_apart_but_may_change() {
+    let fixture = Fixture::after(&["#ann a OK", "#bob a OK", "#noon b OK"]);
+    assert_eq!(fixture.found("#ann a OK next").unwrap(), "#ann a OK");
+    assert_eq!(fixture.found("#ann OK next").unwrap(), "#ann a OK");
+    assert_eq!(fixture.found("#eve a OK next"), None);
+    assert_eq!(fixture.found("#later b OK next").unwrap(), "#noon b OK");
+}
+
+#[test]
+fn any_of_the_conversations_that_hide_nothing_will_do() {
+    let fixture = Fixture::after(&["#noon hi HELLO", "#night hi HELLO"]);
+    assert!(fixture.found("#later hi HELLO next").is_some());
 }
 
 #[test]
