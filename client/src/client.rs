@@ -92,7 +92,7 @@ impl Client {
 
         let mut connection = self.connection().await?;
         let frames = connection.send((Method::POST, api::TURNS), token, body.into()).await?;
-        Ok(Reply::new(frames, connection.enclave.key, question.secret))
+        Ok(Reply::new(frames, question.secret))
     }
 
     /// The open connection, or a new one with fresh evidence.

@@ -22,8 +22,8 @@ pub enum Error {
     #[error("the connection to the enclave was lost before the answer was whole")]
     Lost,
     /// The verified enclave sent something that this release does not expect.
-    #[error("the enclave sent {0}")]
-    Unexpected(&'static str),
+    #[error("the enclave sent a message that this release cannot read")]
+    Unreadable,
 }
 
 impl Error {
@@ -37,9 +37,7 @@ impl Error {
     pub(crate) fn receiving(error: FrameError) -> Self {
         match error {
             FrameError::Closed | FrameError::Io(_) => Self::Lost,
-            FrameError::Malformed | FrameError::TooLarge(_) => {
-                Self::Unexpected("an unreadable message")
-            }
+            FrameError::Malformed | FrameError::TooLarge(_) => Self::Unreadable,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use cloister_protocol::api::{Done, Event, Finish, Seen, Usage};
 use cloister_protocol::receipt::{Call, Receipt};
-use cloister_protocol::{Plaintext, PublicKey, SecretKey};
+use cloister_protocol::{Plaintext, SecretKey};
 
 use crate::connection::Frames;
 use crate::{Conversation, Error};
@@ -10,7 +10,6 @@ use crate::{Conversation, Error};
 /// A turn in progress. To drop it ends the turn.
 pub struct Reply {
     frames: Frames,
-    key: PublicKey,
     secret: SecretKey,
     text: Plaintext,
     calls: Vec<Call>,
@@ -29,7 +28,7 @@ pub enum Progress {
     Done(Box<Answer>),
 }
 
-/// A whole answer, whose receipt has been checked.
+/// A whole answer.
 #[derive(Debug)]
 pub struct Answer {
     /// The answer, with its values restored.
@@ -47,8 +46,8 @@ pub struct Answer {
 }
 
 impl Reply {
-    pub(crate) fn new(frames: Frames, key: PublicKey, secret: SecretKey) -> Self {
-        Self { frames, key, secret, text: Plaintext::default(), calls: Vec::new() }
+    pub(crate) fn new(frames: Frames, secret: SecretKey) -> Self {
+        Self { frames, secret, text: Plaintext::default(), calls: Vec::new() }
     }
 
     /// Waits for the next thing to happen.
@@ -65,7 +64,7 @@ impl Reply {
             }
             Event::Done(done) => {
                 self.frames.close().await;
-                Ok(Progress::Done(Box::new(self.answer(*done)?)))
+                Ok(Progress::Done(Box::new(self.answer(*done))))
             }
             Event::Failed(failure) => {
                 self.frames.close().await;
@@ -88,24 +87,11 @@ impl Reply {
         &self.calls
     }
 
-    fn answer(
-        &mut self,
-        Done { conversation, is_plain, receipt, finish, usage }: Done,
-    ) -> Result<Answer, Error> {
-        let account = receipt.verify(&self.key, self.text.expose());
-        let calls = account
-            .ok_or(Error::Unexpected("a receipt that does not fit its answer"))?
-            .calls
-            .clone();
+    /// The receipt is not checked here: it came over the channel that vouches for its key.
+    fn answer(&mut self, Done { conversation, is_plain, receipt, finish, usage }: Done) -> Answer {
         let conversation =
             Conversation { secret: self.secret.clone(), sealed: conversation, is_plain };
-        Ok(Answer {
-            text: std::mem::take(&mut self.text),
-            conversation,
-            calls,
-            receipt,
-            finish,
-            usage,
-        })
+        let (text, calls) = (std::mem::take(&mut self.text), self.calls.clone());
+        Answer { text, conversation, calls, receipt, finish, usage }
     }
 }

@@ -68,7 +68,7 @@ impl SigningKey {
     }
 }
 
-/// A name that nothing else has. It is no secret.
+/// A name that nothing else has, and that nobody can guess.
 pub fn random_id() -> Result<Hex<12>, CryptoFailed> {
     let mut id = Hex([0; 12]);
     aws_lc_rs::rand::fill(&mut id.0)?;

@@ -73,7 +73,7 @@ impl From<Error> for ApiError {
                 let message = format!("attestation refused, and nothing was sent: {error}");
                 Self::new(StatusCode::BAD_GATEWAY, "attestation_refused", message).without_retry()
             }
-            Error::Lost | Error::Unexpected(_) => {
+            Error::Lost | Error::Unreadable => {
                 Self::new(StatusCode::BAD_GATEWAY, "connection_lost", error).without_retry()
             }
         }

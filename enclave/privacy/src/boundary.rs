@@ -2,12 +2,28 @@
 
 use std::ops::Range;
 
+use crate::placeholder;
+
 /// Stands where a placeholder was. What it hides may be a digit, so it counts as one.
 pub(crate) const HIDDEN: char = '\u{1}';
+
+/// Stands between two texts of one origin, so that no literal spans them.
+pub(crate) const BREAK: char = '\0';
+
+/// `masked` with [`HIDDEN`] in place of each placeholder.
+pub(crate) fn visible(masked: &str) -> String {
+    let mut text = String::with_capacity(masked.len());
+    for (before, placeholder) in placeholder::split(masked) {
+        text.push_str(before);
+        text.extend(placeholder.map(|_| HIDDEN));
+    }
+    text
+}
 
 /// Whether `literal` is in `text` and not as part of a longer word, number, address or code.
 pub(crate) fn stands_whole(text: &str, literal: &str) -> bool {
     !literal.trim().is_empty()
+        && !literal.contains([BREAK, HIDDEN])
         && text.match_indices(literal).any(|(start, _)| {
             let (before, rest) = text.split_at(start);
             !continues_code(literal.chars().next(), before.chars().rev())

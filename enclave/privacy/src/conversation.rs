@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use cloister_protocol::Digest;
 use cloister_protocol::api::{self, History, Question, Role};
 use cloister_protocol::manifest::{Manifest, Origin, Rule};
+use cloister_protocol::{Digest, Plaintext};
 use serde::{Deserialize, Serialize};
 
+use crate::boundary::{stands_whole, visible};
 use crate::ledger::Ledger;
 use crate::vault::{Survey, Vault};
 use crate::{Message, Turn};
@@ -55,7 +56,6 @@ impl Conversation {
     ) -> Result<Turn<'m>, QuestionError> {
         let Question { messages, history, options, .. } = question;
         let recalled = self.recall(messages)?;
-        let fresh = || messages.iter().zip(&recalled).filter(|(_, known)| known.is_none());
         let is_foreign = |(message, known): (&api::Message, &Option<usize>)| {
             message.role == Role::Assistant && known.is_none() && !manifest.takes_foreign_history()
         };
@@ -64,12 +64,13 @@ impl Conversation {
         }
 
         let mut survey = Survey(&mut self.vault);
-        let stop = options.stop.iter().map(|stop| stop.expose());
-        for text in fresh().map(|(message, _)| message.text.expose()).chain(stop.clone()) {
-            survey.note(text, &Rule::Scan);
-        }
+        let mut note = |text: &Plaintext| survey.note(text.expose(), &Rule::Scan);
+        let stops: Vec<_> = options.stop.iter().map(|stop| (stop.expose(), note(stop))).collect();
+        let sources: Vec<_> = (messages.iter().zip(recalled))
+            .map(|(message, known)| known.ok_or_else(|| note(&message.text)))
+            .collect();
         let mut hider = survey.finish(&[]);
-        if stop.clone().any(|stop| hider.hide(stop, &Rule::Scan, None) != stop) {
+        if stops.into_iter().any(|(stop, noted)| hider.hide(stop, noted, None) != stop) {
             return Err(QuestionError::PrivateStop);
         }
 
@@ -77,17 +78,19 @@ impl Conversation {
         if *history == History::Sealed {
             context.extend(self.known.iter().flat_map(|known| known.masked.iter().cloned()));
         }
-        for (message, recalled) in messages.iter().zip(&recalled) {
-            if let Some(known) = recalled.and_then(|index| self.known.get(index)) {
-                context.extend(known.masked.iter().cloned());
-                continue;
-            }
+        for (message, known_or_new) in messages.iter().zip(sources) {
+            let noted = match known_or_new {
+                Ok(index) => {
+                    context.extend(
+                        self.known.get(index).iter().flat_map(|known| known.masked.clone()),
+                    );
+                    continue;
+                }
+                Err(noted) => noted,
+            };
             // Callers put retrieved documents into system messages, so those vouch for nothing.
             let origin = (message.role == Role::User).then_some(&Origin::User);
-            let text = hider.hide(message.text.expose(), &Rule::Scan, origin).into_owned();
-            if let Some(origin) = origin {
-                self.ledger.record(origin.clone(), &text);
-            }
+            let text = hider.hide(message.text.expose(), noted, origin).into_owned();
             let masked = match message.role {
                 Role::System => Message::System(text),
                 Role::User => Message::User(text),
@@ -102,12 +105,21 @@ impl Conversation {
             context.push(masked);
         }
         drop(hider);
-        Ok(Turn::new(self, manifest, context, stop.map(str::to_owned).collect()))
+        let stop = options.stop.iter().map(|stop| stop.expose().to_owned()).collect();
+        Ok(Turn::new(self, manifest, context, stop))
     }
 
     /// Whether it holds nothing but its visible messages: no hidden value and no tool's result.
     pub fn is_plain(&self) -> bool {
         self.vault.is_empty() && self.ledger.calls.is_empty()
+    }
+
+    /// Whether `literal` stands as a whole in the visible text that one of `origins` supplied.
+    pub(crate) fn vouches_for(&self, literal: &str, origins: &[Origin]) -> bool {
+        let mut messages = self.known.iter().flat_map(|known| &known.masked);
+        let has_it = |message: &Message<String>| matches!(message, Message::User(text) if stands_whole(&visible(text), literal));
+        (origins.contains(&Origin::User) && messages.any(has_it))
+            || self.ledger.vouches_for(literal, origins)
     }
 
     /// For each message before the user's last, the known message that it is, if any.

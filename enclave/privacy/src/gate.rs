@@ -8,9 +8,8 @@ use serde_json::value::RawValue;
 
 use crate::boundary::{HIDDEN, could_join};
 use crate::echo::{self, Sent};
-use crate::ledger::Ledger;
 use crate::vault::{Entry, Vault};
-use crate::{Offer, Parameter, Placeholder, ProposedCall, Turn, placeholder};
+use crate::{Conversation, Offer, Parameter, Placeholder, ProposedCall, Turn, placeholder};
 
 /// The tools that one user may call.
 pub struct Gate<'m> {
@@ -74,12 +73,8 @@ impl<'m> Gate<'m> {
         }
 
         let conversation = &mut turn.conversation;
-        let mut check = Check {
-            vault: &conversation.vault,
-            ledger: &conversation.ledger,
-            arguments: Vec::new(),
-            placeholders: IndexSet::new(),
-        };
+        let mut check =
+            Check { conversation, arguments: Vec::new(), placeholders: IndexSet::new() };
         let mut members = Vec::new();
         for (name, rules) in &tool.args {
             match given.get(name.as_str()).map(|raw| raw.get()).filter(|&json| json != "null") {
@@ -138,8 +133,7 @@ impl<'m> Released<'m> {
 
 /// The check of one call, and what it has let through so far.
 struct Check<'c> {
-    vault: &'c Vault,
-    ledger: &'c Ledger,
+    conversation: &'c Conversation,
     arguments: Vec<echo::Argument>,
     placeholders: IndexSet<Placeholder>,
 }
@@ -164,7 +158,7 @@ impl Check<'_> {
 
     fn text(&mut self, name: &Name, rules: &Argument, text: &str) -> Result<String, Refusal> {
         let is_literal = placeholder::find(text).next().is_none();
-        let unsourced = |origins| !self.ledger.vouches_for(text, origins);
+        let unsourced = |origins| !self.conversation.vouches_for(text, origins);
         if is_literal && !rules.text && rules.origins().is_some_and(unsourced) {
             return Err(Refusal::UnsourcedLiteral(name.clone()));
         }
@@ -175,7 +169,7 @@ impl Check<'_> {
         while let Some((literal, written)) = parts.next() {
             released.push_str(literal);
             let Some(written) = written else { break };
-            let (placeholder, value, entry) = (self.vault.look_up(written))
+            let (placeholder, value, entry) = (self.conversation.vault.look_up(written))
                 .ok_or_else(|| Refusal::NoSuchPlaceholder(name.clone(), written.to_owned()))?;
             if !rules.accepts.contains(&placeholder.kind) {
                 return Err(Refusal::WrongKind(name.clone(), placeholder));

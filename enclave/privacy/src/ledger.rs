@@ -1,14 +1,10 @@
-//! Who said what in a conversation, and what each tool was sent. The gate judges literals by it.
+//! What each tool was sent and what it said. The gate judges literals by it.
 
 use cloister_protocol::manifest::Origin;
 use serde::{Deserialize, Serialize};
 
-use crate::boundary::{HIDDEN, stands_whole};
+use crate::boundary::{stands_whole, visible};
 use crate::echo::{Received, Sent};
-use crate::placeholder;
-
-/// Stands between two texts of one origin, so that no literal spans them.
-pub(crate) const BREAK: char = '\0';
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Ledger {
@@ -28,22 +24,17 @@ struct Source {
 
 impl Ledger {
     pub fn record(&mut self, origin: Origin, masked: &str) {
-        let mut text = String::with_capacity(masked.len());
-        for (visible, placeholder) in placeholder::split(masked) {
-            text.push_str(visible);
-            text.extend(placeholder.map(|_| HIDDEN));
-        }
+        let text = visible(masked);
         self.sources.push(Source { origin, text, after_calls: self.calls.len() });
     }
 
-    /// Whether `literal` stands as a whole in text that one of `origins` supplied.
+    /// Whether `literal` stands as a whole in a result that one of `origins` supplied.
     pub fn vouches_for(&self, literal: &str, origins: &[Origin]) -> bool {
-        !literal.contains([BREAK, HIDDEN])
-            && self.sources.iter().any(|source| {
-                origins.iter().any(|origin| origin.admits(&source.origin))
-                    && stands_whole(&source.text, literal)
-                    && !self.may_be_echo(source, literal)
-            })
+        self.sources.iter().any(|source| {
+            origins.iter().any(|origin| origin.admits(&source.origin))
+                && stands_whole(&source.text, literal)
+                && !self.may_be_echo(source, literal)
+        })
     }
 
     fn may_be_echo(&self, source: &Source, literal: &str) -> bool {

@@ -3,7 +3,7 @@
 use cloister_protocol::manifest::Argument;
 use serde::{Deserialize, Serialize};
 
-use crate::Placeholder;
+use crate::{Placeholder, placeholder};
 
 /// Text that the model may read. Only this crate makes it, and only from what has been through the
 /// vault, what the manifest says, or what the model wrote itself.
@@ -74,6 +74,11 @@ impl Masked {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// The visible parts of the text, each with the placeholder that follows it.
+    pub fn parts(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        placeholder::split(&self.0)
+    }
 }
 
 impl<'m> Prompt<'m> {
@@ -90,6 +95,16 @@ impl<'m> Prompt<'m> {
     /// Texts before which the model is to stop.
     pub fn stop(&self) -> &[Masked] {
         &self.stop
+    }
+}
+
+impl<Text> Message<Text> {
+    /// What the message says, without its calls.
+    pub fn text(&self) -> &Text {
+        match self {
+            Self::System(text) | Self::User(text) | Self::Assistant(text, _) => text,
+            Self::Tool { result, .. } => result,
+        }
     }
 }
 

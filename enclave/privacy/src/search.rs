@@ -34,11 +34,11 @@ impl Search {
         start.flat_map(move |(nfa, mut state)| {
             (1..).zip(text.bytes()).filter_map(move |(end, byte)| {
                 state = nfa.next_state(Anchored::No, state, byte);
-                let needles = (0..).map(|nth| (nth, state)).take_while(|&(nth, state)| {
-                    nfa.is_match(state) && (nth == 0 || nth < nfa.match_len(state))
-                });
-                needles
-                    .map(|(nth, state)| nfa.match_pattern(state, nth))
+                let matched = Some(state).filter(|&state| nfa.is_match(state))?;
+                // Counting the needles that end here takes time, and the first one nearly always serves.
+                (0..)
+                    .take_while(|&nth| nth == 0 || nth < nfa.match_len(matched))
+                    .map(|nth| nfa.match_pattern(matched, nth))
                     .map(|needle| (end - nfa.pattern_len(needle)..end, needle.as_usize()))
                     .find(|(range, _)| range.len() >= FOUND_ANYWHERE || stands_apart(text, range))
             })

@@ -1,6 +1,7 @@
 //! One turn of a conversation: what the model has been shown, and the answer so far.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
 use cloister_protocol::Plaintext;
 use cloister_protocol::api::{self, Role};
@@ -8,9 +9,9 @@ use cloister_protocol::limits::{self, TooLarge};
 use cloister_protocol::manifest::{Manifest, Origin, Shape};
 use indexmap::IndexMap;
 
+use crate::boundary::BREAK;
 use crate::conversation::Known;
 use crate::filter::{Json, Value};
-use crate::ledger::BREAK;
 use crate::restore::Restorer;
 use crate::vault::Survey;
 use crate::{
@@ -127,8 +128,9 @@ impl<'m> Turn<'m> {
         let Conversation { vault, ledger, .. } = &mut self.conversation;
 
         let mut survey = Survey(vault);
+        let mut notes = VecDeque::new();
         json.filter(shape, |value| {
-            survey.note(value.text, value.rule);
+            notes.push_back(survey.note(value.text, value.rule));
             None
         })?;
 
@@ -140,9 +142,10 @@ impl<'m> Turn<'m> {
             .map(|field| (&*field.path, (origin(&field.path), String::new())))
             .collect();
         let mut hider = survey.finish(&ledger.calls);
-        let masked = json.filter(shape, |Value { text, rule, path, is_shown }| {
+        let masked = json.filter(shape, |Value { text, path, is_shown, .. }| {
+            let noted = notes.pop_front()?;
             let (origin, texts) = supplied.get_mut(path).filter(|_| is_shown)?;
-            let masked = hider.hide(text, rule, Some(origin));
+            let masked = hider.hide(text, noted, Some(origin));
             texts.push_str(&masked);
             texts.push(BREAK);
             matches!(masked, Cow::Owned(_)).then(|| masked.into_owned())

@@ -92,13 +92,20 @@ async fn turn(
         let _ = events.send(end).await;
     };
     let work = work.into_stream().filter_map(async |()| None);
-    let mut frames =
-        stream::select(work, stream::poll_fn(move |context| received.poll_recv(context)))
-            .map(|event: Event| frame::encode(&event, limits::EVENT))
-            .boxed();
-    // The head waits for the first event, so that both leave in one write.
-    let first = frames.next().await;
-    Ok(Body::from_stream(stream::iter(first).chain(frames)))
+    let events = stream::select(work, stream::poll_fn(move |context| received.poll_recv(context)));
+    // Each write wakes the host and the client, so all that is ready leaves together, and the
+    // head waits for the first of it.
+    let mut batches = events.ready_chunks(16).boxed();
+    let first = batches.next().await.unwrap_or_default();
+    if matches!(first.last(), Some(Event::Done(_) | Event::Failed(_))) {
+        return Ok(frames(first)?.into());
+    }
+    Ok(Body::from_stream(stream::iter([first]).chain(batches).map(frames)))
+}
+
+fn frames(events: Vec<Event>) -> Result<Vec<u8>, FrameError> {
+    let frames = events.iter().map(|event| frame::encode(event, limits::EVENT));
+    Ok(frames.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 impl FromRequestParts<Arc<Enclave>> for Caller {

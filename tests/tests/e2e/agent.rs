@@ -1,5 +1,6 @@
 //! A question's way through vault, model, gate and tool.
 
+use cloister::{Client, Receipt};
 use cloister_tests::mock::{Step, call, result, say};
 use cloister_tests::{MANIFEST, MODEL_KEY, TOOL_KEY, World};
 use serde_json::{Value, json};
@@ -95,6 +96,12 @@ async fn a_named_conversation_keeps_its_placeholders_and_is_one_users() {
         serde_json::from_str(world.run(&["ask", QUESTION, "--json"]).await.ok()).unwrap();
     assert_eq!(first["answer"], "It was Zhang Wei.");
     assert_eq!(first["receipt"]["account"]["calls"][0]["released"], json!(["[PHONE_1]"]));
+    let receipt: Receipt = serde_json::from_value(first["receipt"].clone()).unwrap();
+    let enclave = Client::connect(world.profile()).await.unwrap().enclave().await;
+    assert_eq!(
+        receipt.verify(&enclave.key, "It was Zhang Wei.").unwrap().manifest,
+        world.profile().manifest
+    );
     let next = [
         "ask",
         "Is ZHANG WEI on 13900139000 or 13800138000?",

@@ -3,16 +3,16 @@
 use cloister_privacy::{Message, Offer, Prompt};
 use cloister_protocol::api::{Failure, Finish, Sampling};
 use cloister_protocol::manifest::Origin;
-use cloister_protocol::{Digest, SecretKey};
+use cloister_protocol::random_id;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::answer::Answer;
 use super::calls::Calls;
 use super::engine::{Engine, Outcome, Pass};
 use super::grammar::{self, Grammar, Sources};
+use super::placeholders;
 use super::script::{MISSING_VALUE_CUE, Script};
 use super::snapshots::Owner;
-use super::{failed, placeholders};
 use crate::Reply;
 
 /// How likely the model must find it that its reply starts with a call. The default model leans
@@ -173,6 +173,5 @@ fn supplies(supplier: &Offer<'_>, tool: &Offer<'_>) -> bool {
 }
 
 fn call_id() -> Result<String, Failure> {
-    let random = SecretKey::generate().map_err(|_| failed("has no source of randomness"))?;
-    Ok(format!("call_{:.32}", Digest::sha256(random.expose()).to_string()))
+    Ok(format!("call_{}", random_id()?))
 }

@@ -2,49 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use cloister_privacy::{Message, Parameter, Prompt};
-use cloister_protocol::Kind;
+use cloister_privacy::{Parameter, Prompt};
 
 /// Placeholders without their brackets, such as `PHONE_1`.
 pub(super) type Names = BTreeSet<String>;
 
 /// The placeholders in the messages of `prompt`.
 pub(super) fn shown_in(prompt: &Prompt<'_>) -> Names {
-    let texts = prompt.messages().iter().map(text_of);
-    texts.flat_map(names_in).map(str::to_owned).collect()
+    let parts = prompt.messages().iter().flat_map(|message| message.text().parts());
+    parts
+        .filter_map(|(_, placeholder)| Some(placeholder?.trim_matches(['[', ']']).into()))
+        .collect()
 }
 
 /// The placeholders that `parameter` may hold.
 pub(super) fn accepted_by(parameter: &Parameter<'_>) -> Names {
     parameter.placeholders.iter().map(|it| format!("{}_{}", it.kind, it.number)).collect()
-}
-
-pub(super) fn text_of(message: &Message) -> &str {
-    match message {
-        Message::System(text) | Message::User(text) | Message::Assistant(text, _) => text.as_str(),
-        Message::Tool { result, .. } => result.as_str(),
-    }
-}
-
-fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    text.split('[').skip(1).filter_map(leading_name).map(|(name, _)| name)
-}
-
-/// The name with which the text after a `[` starts, and what follows its `]`.
-fn leading_name(text: &str) -> Option<(&str, &str)> {
-    let (name, rest) = text.split_once(']')?;
-    let (kind, number) = name.rsplit_once('_')?;
-    (Kind::is_valid(kind) && number.parse::<usize>().is_ok()).then_some((name, rest))
-}
-
-/// `text` with a NUL in place of each placeholder.
-pub(super) fn blank(text: &str) -> String {
-    let mut parts = text.split('[');
-    let mut blanked = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        blanked.extend(leading_name(part).map_or(["[", part], |(_, rest)| ["\0", rest]));
-    }
-    blanked
 }
 
 /// Puts brackets around each word of a stream that is the name of a placeholder.

@@ -5,8 +5,6 @@
 use cloister_privacy::{Message, Offer, Prompt, ProposedCall};
 use serde_json::{Value, json};
 
-use super::placeholders::text_of;
-
 /// The tags around a list of calls, which SmolLM2 and many other models were trained on.
 pub(super) const CALLS_OPEN: &str = "<tool_call>[";
 pub(super) const CALLS_CLOSE: &str = "]</tool_call>";
@@ -108,7 +106,7 @@ impl Role {
 
 /// About the least that the script of `prompt` holds, in bytes. Empty messages count too.
 pub(super) fn bytes(prompt: &Prompt<'_>) -> usize {
-    prompt.messages().iter().map(|message| text_of(message).len() + 1).sum()
+    prompt.messages().iter().map(|message| message.text().as_str().len() + 1).sum()
 }
 
 /// How a call to `tool` starts, up to its arguments.

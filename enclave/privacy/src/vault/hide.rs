@@ -18,6 +18,12 @@ use crate::search::Search;
 /// The first pass.
 pub(crate) struct Survey<'a>(pub &'a mut Vault);
 
+/// What the first pass found in one text. The second demands it.
+pub(crate) struct Noted {
+    finds: Vec<Find>,
+    is_declared: bool,
+}
+
 /// The second pass.
 pub(crate) struct Hider<'a> {
     vault: &'a mut Vault,
@@ -27,8 +33,9 @@ pub(crate) struct Hider<'a> {
 
 impl<'a> Survey<'a> {
     /// Puts the values that `rule` finds in `text` into the vault.
-    pub fn note(&mut self, text: &str, rule: &Rule) {
-        for Find { range, kind } in finds(text, rule) {
+    pub fn note(&mut self, text: &str, rule: &Rule) -> Noted {
+        let finds = finds(text, rule);
+        for Find { range, kind } in finds.iter().cloned() {
             let (_, entry) = self.0.entry(text.get(range).unwrap_or(text), &kind);
             if let Rule::Hide { reveal, .. } = rule {
                 entry.reveal &= reveal;
@@ -38,6 +45,7 @@ impl<'a> Survey<'a> {
                 }
             }
         }
+        Noted { finds, is_declared: matches!(rule, Rule::Hide { .. }) }
     }
 
     /// The texts are the result of the last of `calls`; with none, they are messages.
@@ -48,18 +56,18 @@ impl<'a> Survey<'a> {
 }
 
 impl Hider<'_> {
-    /// `text` with a placeholder for each value. The survey must have noted it under this `rule`.
+    /// `text` with a placeholder for each value.
     pub fn hide<'t>(
         &mut self,
         text: &'t str,
-        rule: &Rule,
+        noted: Noted,
         origin: Option<&Origin>,
     ) -> Cow<'t, str> {
-        let is_declared = matches!(rule, Rule::Hide { .. });
+        let is_declared = noted.is_declared;
         if is_declared && self.echoes.is_literal(text) && placeholder::find(text).next().is_none() {
             return Cow::Borrowed(text);
         }
-        let finds = self.values(text, rule);
+        let finds = self.values(text, noted);
         if finds.is_empty() {
             return Cow::Borrowed(text);
         }
@@ -85,14 +93,13 @@ impl Hider<'_> {
         Cow::Owned(masked)
     }
 
-    /// What `rule` finds in `text` and what the vault holds already, in order and not overlapping.
-    fn values(&self, text: &str, rule: &Rule) -> Vec<Find> {
-        let mut finds = finds(text, rule);
+    /// What was noted in `text` and what the vault holds already, in order and not overlapping.
+    fn values(&self, text: &str, Noted { mut finds, is_declared }: Noted) -> Vec<Find> {
         finds.extend(self.known.find(text).filter_map(|(range, index)| {
             Some(Find { range, kind: self.vault.entries.get_index(index)?.1.kind.clone() })
         }));
         let mut finds = detect::merge(finds);
-        if !matches!(rule, Rule::Hide { .. }) {
+        if !is_declared {
             finds.retain(|find| {
                 let value = text.get(find.range.clone()).unwrap_or(text);
                 !self.echoes.is_guess(value) || placeholder::find(value).next().is_some()

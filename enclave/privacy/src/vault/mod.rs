@@ -33,8 +33,8 @@ pub(crate) struct Entry {
 pub fn mask(text: &str) -> Masked {
     let mut vault = Vault::default();
     let mut survey = Survey(&mut vault);
-    survey.note(text, &Rule::Scan);
-    Masked(survey.finish(&[]).hide(text, &Rule::Scan, None).into_owned())
+    let noted = survey.note(text, &Rule::Scan);
+    Masked(survey.finish(&[]).hide(text, noted, None).into_owned())
 }
 
 impl Vault {

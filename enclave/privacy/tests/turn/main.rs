@@ -9,9 +9,7 @@ mod results;
 
 use std::sync::LazyLock;
 
-use cloister_privacy::{
-    Conversation, Gate, Message, ProposedCall, QuestionError, Refusal, Released, Turn,
-};
+use cloister_privacy::{Conversation, Gate, ProposedCall, QuestionError, Refusal, Released, Turn};
 use cloister_protocol::SecretKey;
 use cloister_protocol::api::{self, History, Question, Role};
 use cloister_protocol::manifest::Manifest;
@@ -108,9 +106,5 @@ fn answer<'a>(turn: &mut Turn<'_>, parts: impl IntoIterator<Item = &'a str>) -> 
 /// The text of each message that the model reads, after the system message.
 fn read(turn: &Turn<'_>) -> Vec<String> {
     let prompt = turn.prompt(&Gate::new(&MANIFEST, &[]));
-    let texts = prompt.messages().iter().skip(1).map(|message| match message {
-        Message::System(text) | Message::User(text) | Message::Assistant(text, _) => text,
-        Message::Tool { result, .. } => result,
-    });
-    texts.map(|text| text.as_str().into()).collect()
+    prompt.messages().iter().skip(1).map(|message| message.text().as_str().into()).collect()
 }

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use cloister_privacy::{Message, Prompt};
+use cloister_privacy::{Masked, Message, Prompt};
 use cloister_protocol::manifest::Origin;
 use serde_json::Value;
-
-use crate::embedded::placeholders;
 
 /// The texts from which a literal may come, with a NUL in place of all that it cannot hold.
 pub struct Sources {
@@ -19,20 +17,18 @@ impl Sources {
         let (mut user, mut tools) = (String::new(), String::new());
         for message in prompt.messages() {
             match message {
-                Message::System(text) | Message::User(text) => user.extend([text.as_str(), "\0"]),
+                Message::User(text) => user += &blank(text, "\0"),
                 Message::Tool { result, .. } => {
-                    add_values(
-                        &serde_json::from_str(result.as_str()).unwrap_or_default(),
-                        &mut tools,
-                    );
+                    let json =
+                        serde_json::from_str(blank(result, "\\u0000").trim_end_matches("\\u0000"));
+                    add_values(&json.unwrap_or_default(), &mut tools);
                 }
-                Message::Assistant(..) => {}
+                Message::System(_) | Message::Assistant(..) => {}
             }
         }
         // JSON would have to escape these, and a bracket would let a placeholder pass for a quote.
         let is_barred = |letter: char| letter.is_control() || matches!(letter, '"' | '\\' | '[');
-        let [user, tools] =
-            [user, tools].map(|it| placeholders::blank(&it).replace(is_barred, "\0").into());
+        let [user, tools] = [user, tools].map(|it| it.replace(is_barred, "\0").into());
         Self { user, tools }
     }
 
@@ -42,6 +38,11 @@ impl Sources {
         let user = origins.iter().any(|origin| !is_tool(origin)).then_some(&self.user);
         user.into_iter().chain(origins.iter().any(is_tool).then_some(&self.tools))
     }
+}
+
+/// `text` with `nul` in place of each placeholder, and at its end.
+fn blank(text: &Masked, nul: &str) -> String {
+    text.parts().flat_map(|(visible, _)| [visible, nul]).collect()
 }
 
 fn add_values(json: &Value, texts: &mut String) {
