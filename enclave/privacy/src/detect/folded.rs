@@ -94,7 +94,7 @@ pub(crate) fn fold(c: char) -> Option<char> {
 
 /// Whether a byte can start an escape, or a character that [`fold`] changes.
 fn may_change(byte: u8) -> bool {
-    [b'\\', b'%', 0xc2, 0xcd, 0xd8, 0xef]
+    [b'\\', b'%', 0x1b, 0xc2, 0xcd, 0xd8, 0xef]
         .iter()
         .fold(byte.wrapping_sub(0xe1) < 3, |any, &lead| any | (byte == lead))
 }
@@ -103,12 +103,25 @@ fn may_change(byte: u8) -> bool {
 fn change(rest: &str) -> Option<(usize, Option<char>)> {
     // A Chinese comma or semicolon ends a password, and an ASCII one need not.
     let fold_in_text = |c| if matches!(c, '，' | '；') { Some(c) } else { fold(c) };
+    if let Some(length) = colour_code(rest) {
+        return Some((length, None));
+    }
     if let Some((length, c)) = unescape(rest) {
         return Some((length, fold_in_text(c)));
     }
     let c = rest.chars().next()?;
     let folded = fold_in_text(c);
     (folded != Some(c)).then_some((c.len_utf8(), folded))
+}
+
+/// The length of the terminal's control sequence at the start of `rest`, as pasted logs have them.
+fn colour_code(rest: &str) -> Option<usize> {
+    let inside =
+        ["\x1b[", "\\u001b[", "\\u001B["].iter().find_map(|start| rest.strip_prefix(start))?;
+    let after = inside
+        .trim_start_matches(|c: char| c.is_ascii_digit() || c == ';')
+        .strip_prefix(['m', 'K'])?;
+    Some(rest.len() - after.len())
 }
 
 /// The length and meaning of the escape at the start of `rest`.

@@ -68,3 +68,12 @@ fn an_escape_beside_a_value_stays_whole() {
         ],
     );
 }
+
+#[test]
+fn colour_codes_neither_join_a_value_nor_split_it() {
+    assert_finds(
+        Kind::CARD,
+        &["\x1b[1;32m⟦4111111111111111⟧\x1b[0m", r"\u001b[1m⟦4111111111111111⟧"],
+    );
+    assert_finds(Kind::EMAIL, &["\x1b[1m⟦ana@\x1b[31m\x1b[Kexample\x1b[m.org⟧"]);
+}
