@@ -12,11 +12,13 @@ pub fn read_file(path: &Path) -> io::Result<String> {
 pub fn read(mut input: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes)?;
+    let invalid = |cause| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
-        _ => Err(io::Error::new(
-            io::ErrorKind::InvalidData,
-            "it is not UTF-8 text; save it as UTF-8",
-        )),
+        (_, _, true) => invalid("it is not UTF-8 text; save it as UTF-8"),
+        // UTF-16 without its mark is valid UTF-8, in which no value would be found.
+        (text, ..) if text.contains('\0') => {
+            invalid("it has NUL bytes; save it as UTF-8 without them")
+        }
+        (text, ..) => Ok(text.into_owned()),
     }
 }

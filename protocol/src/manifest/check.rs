@@ -5,6 +5,9 @@ use crate::Kind;
 use crate::toml_file::suggestion;
 
 pub(super) fn references(manifest: &Manifest) -> Result<(), ManifestError> {
+    if manifest.name.trim().is_empty() {
+        return Err(ManifestError::AtKey { key: "name".into(), message: "it is empty".into() });
+    }
     let mut kinds = Kind::BUILT_IN.to_vec();
     let mut origins = vec![Origin::User.to_string(), Origin::Row.to_string()];
     for (name, tool) in &manifest.tools {

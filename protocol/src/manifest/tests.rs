@@ -88,6 +88,7 @@ fn what_is_not_built_is_an_error() {
 #[test]
 fn refuses_rules_that_cannot_hold() {
     for (from, to, cause) in [
+        ("name = \"support\"", "name = ''", "name: it is empty"),
         ("https://shop", "http://shop", "must start with https://"),
         ("https://shop", "https://me:hunter2@shop", "no password"),
         ("roles", "secret = 'gsk_hunter2'\nroles", "not the secret itself"),
