@@ -1,12 +1,16 @@
 //! Users' tokens: JWTs signed with Ed25519 under the key that the manifest pins.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
 
-use crate::{CryptoFailed, Plaintext, PublicKey, SigningKey};
+use crate::{CryptoFailed, Digest, Plaintext, PublicKey, SigningKey};
+
+/// How many tokens a [`Verifier`] remembers.
+const REMEMBERED: usize = 4096;
 
 /// A token as its holder has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,7 +43,14 @@ pub enum TokenError {
     Expired,
 }
 
-#[derive(Serialize, Deserialize)]
+/// Checks tokens under one key. A signature takes a twentieth of a request's time, so it remembers
+/// which tokens have passed, by their hashes.
+pub struct Verifier {
+    key: PublicKey,
+    passed: Mutex<HashMap<Digest, Claims>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 struct Claims {
     #[serde(flatten)]
     user: User,
@@ -54,17 +65,6 @@ impl Token {
         jsonwebtoken::encode(&Header::new(Algorithm::EdDSA), &claims, &key)
             .map(|jwt| Self(jwt.into()))
             .map_err(|_| CryptoFailed)
-    }
-
-    /// The user, if `key` signed this token and it has not expired at `now`.
-    pub fn verify(&self, key: &PublicKey, now: SystemTime) -> Result<User, TokenError> {
-        let mut validation = Validation::new(Algorithm::EdDSA);
-        validation.validate_exp = false; // The library would ask the system's clock.
-        let key = DecodingKey::from_ed_der(&key.0);
-        let Claims { user, exp } = jsonwebtoken::decode(self.expose(), &key, &validation)
-            .map_err(|_| TokenError::Invalid)?
-            .claims;
-        if seconds(now) < exp { Ok(user) } else { Err(TokenError::Expired) }
     }
 
     /// The name in the token, unverified: good for filing things that only the enclave can open.
@@ -84,6 +84,38 @@ impl Token {
     /// The JWT itself.
     pub fn expose(&self) -> &str {
         self.0.expose()
+    }
+}
+
+impl Verifier {
+    /// A verifier of the tokens that `key` signed.
+    pub fn new(key: PublicKey) -> Self {
+        Self { key, passed: Mutex::default() }
+    }
+
+    /// The user, if the token is genuine and has not expired at `now`.
+    pub fn verify(&self, token: &Token, now: SystemTime) -> Result<User, TokenError> {
+        let Claims { user, exp } = self.claims(token)?;
+        if seconds(now) < exp { Ok(user) } else { Err(TokenError::Expired) }
+    }
+
+    fn claims(&self, token: &Token) -> Result<Claims, TokenError> {
+        let hash = Digest::sha256(token.expose().as_bytes());
+        let passed = || self.passed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(claims) = passed().get(&hash) {
+            return Ok(claims.clone());
+        }
+        let mut validation = Validation::new(Algorithm::EdDSA);
+        validation.validate_exp = false; // The library would ask the system's clock.
+        let key = DecodingKey::from_ed_der(&self.key.0);
+        let decoded = jsonwebtoken::decode(token.expose(), &key, &validation);
+        let claims: Claims = decoded.map_err(|_| TokenError::Invalid)?.claims;
+        let mut passed = passed();
+        if passed.len() == REMEMBERED {
+            passed.clear();
+        }
+        passed.insert(hash, claims.clone());
+        Ok(claims)
     }
 }
 
@@ -122,14 +154,15 @@ mod tests {
     fn expires_by_the_given_clock_and_no_other() {
         let key = key();
         let token = Token::issue(ada(), at(1000), &key).unwrap();
-        assert_eq!(token.verify(&key.public(), at(999)), Ok(ada()));
-        assert_eq!(token.verify(&key.public(), at(1000)), Err(TokenError::Expired));
+        let verifier = Verifier::new(key.public());
+        assert_eq!(verifier.verify(&token, at(999)), Ok(ada()));
+        assert_eq!(verifier.verify(&token, at(1000)), Err(TokenError::Expired));
     }
 
     #[test]
     fn refuses_a_token_under_another_key() {
         let token = Token::issue(ada(), at(1000), &key()).unwrap();
-        assert_eq!(token.verify(&key().public(), at(0)), Err(TokenError::Invalid));
+        assert_eq!(Verifier::new(key().public()).verify(&token, at(0)), Err(TokenError::Invalid));
     }
 
     #[test]
@@ -138,6 +171,9 @@ mod tests {
         let secret = EncodingKey::from_secret(&public.0).unwrap();
         let claims = Claims { user: ada(), exp: 1000 };
         let jwt = jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &secret).unwrap();
-        assert_eq!(Token::from(jwt.as_str()).verify(&public, at(0)), Err(TokenError::Invalid));
+        assert_eq!(
+            Verifier::new(public).verify(&jwt.as_str().into(), at(0)),
+            Err(TokenError::Invalid)
+        );
     }
 }

@@ -25,7 +25,7 @@ use cloister_model::Model;
 use cloister_protocol::channel::Identity;
 use cloister_protocol::manifest::{Bundle, ManifestError};
 use cloister_protocol::stored::FormatError;
-use cloister_protocol::{CryptoFailed, SecretKey, SigningKey, link, service, stored};
+use cloister_protocol::{CryptoFailed, SecretKey, SigningKey, link, service, stored, token};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use zeroizing_alloc::ZeroAlloc;
 
@@ -61,12 +61,13 @@ struct Args {
     exit_with_parent: bool,
 }
 
-/// All that lives as long as the process. None of it is any user's.
+/// All that lives as long as the process. No hidden value is part of it.
 struct Enclave {
     identity: Arc<Identity>,
     keeper: Arc<Keeper>,
     model: Box<dyn Model>,
     tools: Tools,
+    tokens: token::Verifier,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -119,6 +120,7 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
     let enclave = Enclave {
         model: model::load(&identity.bundle, &host, &https).await?,
         tools: Tools::new(identity.bundle.manifest(), &https)?,
+        tokens: token::Verifier::new(identity.bundle.pins().tokens),
         identity,
         keeper,
     };

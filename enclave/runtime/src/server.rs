@@ -118,7 +118,7 @@ impl FromRequestParts<Arc<Enclave>> for Caller {
         let authenticate = || -> Result<Self, Failure> {
             let lease = enclave.keeper.lease()?;
             let token = Token::from_headers(&parts.headers).ok_or(TokenError::Missing)?;
-            let user = token.verify(&enclave.identity.bundle.pins().tokens, lease.now())?;
+            let user = enclave.tokens.verify(&token, lease.now())?;
             Ok(Self { user, lease })
         };
         authenticate().map_err(|failure| Rejection(failure).into_response())
