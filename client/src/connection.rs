@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use cloister_protocol::api::{self, Failure};
 use cloister_protocol::channel::{ChannelError, Enclave};
-use cloister_protocol::token::{Token, TokenError};
+use cloister_protocol::token::{Token, TokenError, bearer};
 use cloister_protocol::{frame, limits};
 use futures_util::TryStreamExt;
-use http::{HeaderValue, Method, Request, header};
+use http::{Method, Request, header};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -66,9 +66,7 @@ impl Connection {
         body: Bytes,
     ) -> Result<Frames, Error> {
         let invalid = || Failure::from(TokenError::Invalid);
-        let mut bearer =
-            HeaderValue::try_from(format!("Bearer {}", token.expose())).map_err(|_| invalid())?;
-        bearer.set_sensitive(true);
+        let bearer = bearer(token.expose()).map_err(|_| invalid())?;
         let request = Request::builder().method(method).uri(format!("https://enclave{path}"));
         let request = request
             .header(header::AUTHORIZATION, bearer)

@@ -1,5 +1,6 @@
-//! How the long-running programs start, accept connections and stop.
+//! How the programs start, accept connections, report errors and stop.
 
+use std::error::Error;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::{self, ExitCode};
@@ -28,6 +29,12 @@ pub fn exit_with_parent() {
 pub fn fail(error: impl Display) -> ExitCode {
     let _ = writeln!(io::stderr(), "error: {error}");
     ExitCode::FAILURE
+}
+
+/// The innermost cause of an HTTP client's error. The outer ones say little, and may quote an
+/// address with a password in it.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 /// The next connection from `accept`. A failure, such as running out of descriptors, is waited out.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use http::header::{HeaderValue, InvalidHeaderValue};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
 
@@ -123,6 +124,13 @@ impl From<&str> for Token {
     fn from(jwt: &str) -> Self {
         Self(jwt.trim().into())
     }
+}
+
+/// The `authorization` header for `credential`, marked so that HTTP/2 never compresses it by index.
+pub fn bearer(credential: &str) -> Result<HeaderValue, InvalidHeaderValue> {
+    let mut header = HeaderValue::try_from(format!("Bearer {credential}"))?;
+    header.set_sensitive(true);
+    Ok(header)
 }
 
 /// Whole seconds since 1970.

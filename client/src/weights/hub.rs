@@ -1,11 +1,11 @@
 //! Downloads files with known hashes from Hugging Face, resuming where a transfer broke off.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fmt, iter};
+use std::{env, fmt};
 
 use cloister_protocol::Digest;
+use cloister_protocol::service::root_cause;
 use http::{StatusCode, header};
 use reqwest::{Client, Url};
 use tokio::fs::{self, File};
@@ -163,9 +163,4 @@ impl fmt::Display for HubFile<'_> {
 
 async fn length(path: &Path) -> u64 {
     fs::metadata(path).await.map_or(0, |metadata| metadata.len())
-}
-
-/// The outer errors say little, and quote an address that may hold a mirror's password.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

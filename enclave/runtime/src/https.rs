@@ -7,8 +7,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use cloister_model::Transport;
 use cloister_protocol::manifest::{Bundle, SecretName, Server};
-use cloister_protocol::{Plaintext, api, frame};
-use http::{HeaderValue, Request, Response, Uri, header};
+use cloister_protocol::{Plaintext, api, frame, service, token};
+use http::{Request, Response, Uri, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
@@ -96,9 +96,7 @@ impl Endpoint {
             .header(header::CONTENT_TYPE, "application/json")
             .header(header::USER_AGENT, "cloister");
         if let Some(secret) = self.secret()? {
-            let mut bearer = HeaderValue::try_from(format!("Bearer {}", secret.expose()))?;
-            bearer.set_sensitive(true);
-            request = request.header(header::AUTHORIZATION, bearer);
+            request = request.header(header::AUTHORIZATION, token::bearer(secret.expose())?);
         }
         Ok(request.body(body.into())?)
     }
@@ -108,8 +106,7 @@ impl Transport for Endpoint {
     async fn post(&self, json: &[u8]) -> Result<Response<Incoming>, String> {
         let request = self.request(json).map_err(|error| format!("cannot be asked: {error}"))?;
         self.client.request(request).await.map_err(|error| {
-            let causes = std::iter::successors(error.source(), |&cause| cause.source());
-            let cause = causes.last().unwrap_or(&error);
+            let cause = service::root_cause(&error);
             match error.is_connect() {
                 true => format!("cannot be reached: {cause}"),
                 false => format!("may have got the request, but did not answer: {cause}"),
