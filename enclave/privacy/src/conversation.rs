@@ -57,9 +57,11 @@ impl Conversation {
         let Question { messages, history, options, .. } = question;
         let recalled = self.recall(messages)?;
         let is_foreign = |(message, known): (&api::Message, &Option<usize>)| {
-            message.role == Role::Assistant && known.is_none() && !manifest.takes_foreign_history()
+            message.role == Role::Assistant && known.is_none()
         };
-        if let Some(index) = messages.iter().zip(&recalled).position(is_foreign) {
+        if let Some(index) = messages.iter().zip(&recalled).position(is_foreign)
+            && !manifest.takes_foreign_history()
+        {
             return Err(QuestionError::ForeignAnswer(index + 1));
         }
 
@@ -116,9 +118,10 @@ impl Conversation {
 
     /// Whether `literal` stands as a whole in the visible text that one of `origins` supplied.
     pub(crate) fn vouches_for(&self, literal: &str, origins: &[Origin]) -> bool {
-        let mut messages = self.known.iter().flat_map(|known| &known.masked);
-        let has_it = |message: &Message<String>| matches!(message, Message::User(text) if stands_whole(&visible(text), literal));
-        (origins.contains(&Origin::User) && messages.any(has_it))
+        let messages = self.known.iter().flat_map(|known| &known.masked);
+        let mut questions = messages.filter(|message| matches!(message, Message::User(_)));
+        (origins.contains(&Origin::User)
+            && questions.any(|question| stands_whole(&visible(question.text()), literal)))
             || self.ledger.vouches_for(literal, origins)
     }
 

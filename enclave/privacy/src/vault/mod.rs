@@ -61,12 +61,8 @@ impl Vault {
 
     /// Whether more text could turn `start` into a placeholder that exists.
     pub fn could_become_placeholder(&self, start: &str) -> bool {
-        self.numbered.iter().any(|(kind, indices)| {
-            let head = format!("[{kind}_");
-            head.starts_with(start)
-                || Placeholder::parse(&format!("{start}]"))
-                    .is_some_and(|found| found.kind == *kind && found.number <= indices.len())
-        })
+        self.numbered.keys().any(|kind| format!("[{kind}_").starts_with(start))
+            || self.look_up(&format!("{start}]")).is_some()
     }
 
     /// The entry of `value`, made with `kind` if there is none, and its index.
