@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use axum::body::Body;
@@ -13,7 +14,7 @@ use cloister_protocol::{Digest, frame, limits};
 use futures_util::TryStreamExt;
 use http::{Method, Request, header};
 use http_body_util::BodyExt;
-use hyper::client::conn::http2;
+use hyper::client::conn::{TrySendError, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncRead;
@@ -36,6 +37,9 @@ pub(crate) struct Connection {
     /// When half of what was left of the owner's signature has passed. Requests then move to a new
     /// connection, so that they end, and their receipts are made, while the signature holds.
     renew: Option<SystemTime>,
+    /// Whether it has turned a request away unread, as it does when the enclave or its host drains.
+    is_dismissed: Arc<AtomicBool>,
+    address: Arc<str>,
 }
 
 /// The frames of a response.
@@ -59,12 +63,15 @@ impl Connection {
         let voucher = enclave.voucher.to_text().map_err(|_| Error::Unreadable)?.into();
         let now = SystemTime::now();
         let renew = anchor.lasts(&enclave.voucher, now).and_then(|left| now.checked_add(left / 2));
-        Ok(Self { sender, enclave: Arc::new(enclave), voucher, renew })
+        let (is_dismissed, address) = (Arc::default(), address.into());
+        Ok(Self { sender, enclave: Arc::new(enclave), voucher, renew, is_dismissed, address })
     }
 
     /// Whether the next request needs another connection.
     pub fn is_spent(&self) -> bool {
-        self.sender.is_closed() || self.renew.is_some_and(|time| time <= SystemTime::now())
+        self.sender.is_closed()
+            || self.is_dismissed.load(Ordering::Relaxed)
+            || self.renew.is_some_and(|time| time <= SystemTime::now())
     }
 
     pub async fn send(
@@ -85,11 +92,25 @@ impl Connection {
         let request =
             request.header(header::AUTHORIZATION, bearer).body(body).map_err(|_| invalid())?;
 
-        let response = self.sender.send_request(request).await.map_err(|_| Error::Lost)?;
+        let response = self.sender.try_send_request(request).await.map_err(|e| self.failed(&e))?;
         let succeeded = response.status().is_success();
         let body = response.into_body().into_data_stream().map_err(io::Error::other);
         let mut frames = Frames(Box::new(StreamReader::new(body)));
         if succeeded { Ok(frames) } else { Err(Error::Failed(frames.next().await?)) }
+    }
+
+    /// A request was not read if it never left, or if the enclave says so as it goes away (RFC 9113,
+    /// section 6.8). That word comes inside the TLS, so the host cannot have a turn run twice by it.
+    fn failed(&self, error: &TrySendError<Request<Body>>) -> Error {
+        let cause = std::error::Error::source(error.error()).and_then(|it| it.downcast_ref());
+        let goes_away = |it: &h2::Error| {
+            it.is_go_away() && it.is_remote() && it.reason() == Some(h2::Reason::NO_ERROR)
+        };
+        if error.message().is_none() && !cause.is_some_and(goes_away) {
+            return Error::Lost;
+        }
+        self.is_dismissed.store(true, Ordering::Relaxed);
+        Error::Unreachable(self.address.to_string(), io::Error::other("it is shutting down"))
     }
 }
 

@@ -52,6 +52,8 @@ pub enum Fault {
     Forbidden,
     /// What was named is not there, or not this user's to see.
     NotFound,
+    /// The user has asked more often than the manifest allows.
+    RateLimited,
 }
 
 impl Failure {
@@ -108,6 +110,7 @@ impl Fault {
             Self::ToolFailed => (StatusCode::BAD_GATEWAY, "tool_failed"),
             Self::Forbidden => (StatusCode::FORBIDDEN, "forbidden"),
             Self::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+            Self::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded"),
         }
     }
 }

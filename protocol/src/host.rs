@@ -1,7 +1,7 @@
 //! What the enclave asks of the host. It believes none of the answers.
 //!
-//! The enclave connects and sends one [`Request`]. The host sends one [`Reply`]; after `Ok`, the
-//! connection carries what was asked for.
+//! The enclave sends one [`Request`] on a [spare](crate::link::Purpose::Spare) connection. The host
+//! sends one [`Reply`]; after `Ok`, the connection carries what was asked for.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,7 +14,8 @@ use crate::batch::store::Operation;
 use crate::manifest::HttpsUrl;
 
 /// Something outside the enclave.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Request {
     /// The bytes of the manifest's bundle, to the end of the stream.
     Manifest,
@@ -74,7 +75,18 @@ impl fmt::Display for Destination {
 pub type Reply = Result<(), Unavailable>;
 
 /// Why the host says that it cannot help. It carries no text, so the host has no say in a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    thiserror::Error,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 pub enum Unavailable {
     /// The request could not be read.
     #[error("the host could not read the request")]

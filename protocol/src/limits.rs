@@ -55,6 +55,9 @@ pub const AUDIT_LINE: Limit = Limit { subject: "a line of the audit log", bytes:
 /// How many rows a batch may have.
 pub const BATCH_ROWS: usize = 1_000_000;
 
+/// How many clients' connections an enclave holds at once.
+pub const CONNECTIONS: u32 = 4096;
+
 /// How deep JSON may nest.
 pub const JSON_DEPTH: usize = 128;
 

@@ -6,15 +6,44 @@ use std::io::{self, Write};
 use std::process::{self, ExitCode};
 use std::time::Duration;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, ToSocketAddrs};
+use tokio::signal::unix::{SignalKind, signal};
 
 /// Past this many waiting connections the kernel drops one, and its client tries again only after a
 /// second. The default of 128 is less than a crowd.
-const BACKLOG: i32 = 4096;
+pub(crate) const BACKLOG: i32 = 4096;
+
+/// The variable that, set to `json`, makes the log a JSON object a line.
+pub const LOG_FORMAT: &str = "CLOISTER_LOG";
 
 /// Sends this process's log to standard error.
 pub fn start_log() {
-    tracing_subscriber::fmt().with_writer(io::stderr).init();
+    let log = tracing_subscriber::fmt().with_writer(io::stderr);
+    match std::env::var_os(LOG_FORMAT).is_some_and(|format| format.eq_ignore_ascii_case("json")) {
+        true => log.json().flatten_event(true).init(),
+        false => log.init(),
+    }
+}
+
+/// Takes as many open files as this process may. The usual 1,024 is less than a crowd.
+pub fn raise_file_limit() {
+    // Only root may pass the hard limit, which is 4,096 in a kernel that has just started.
+    let hard = getrlimit(Resource::Nofile).maximum;
+    let set = |most| setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+    let _ = set(hard.max(Some(1 << 16))).or_else(|_| set(hard));
+}
+
+/// What completes at SIGTERM or SIGINT, neither of which ends this process from now on.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }
 
 /// Tells whoever started this process that it now serves at `address`.

@@ -9,12 +9,14 @@
 )]
 
 mod clocks;
+mod link;
 pub mod mock;
 mod process;
 mod proxy;
 pub mod vendors;
 mod world;
 
+pub use link::{PlayedEnclave, new_link};
 pub use process::{Ran, Service, program, run, target_folder};
 pub use proxy::Proxy;
 pub use world::{MANIFEST, MODEL_KEY, TOOL_KEY, World};

@@ -83,6 +83,11 @@ impl Service {
     /// Sends `signal` to this process alone, and waits for its end.
     pub async fn stop(&mut self, signal: Signal) -> Option<i32> {
         self.signal(signal);
+        self.ended().await
+    }
+
+    /// Waits for its end.
+    pub async fn ended(&mut self) -> Option<i32> {
         self.child.wait().await.unwrap().code()
     }
 

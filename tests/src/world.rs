@@ -7,12 +7,12 @@ use std::sync::LazyLock;
 use cloister::Profile;
 use cloister_attestation::Platform;
 use cloister_attestation::simulator::Chip;
-use cloister_protocol::{random_id, stored};
+use cloister_protocol::stored;
 use tempfile::TempDir;
 use tokio::process::Command;
 
 use crate::mock::Mock;
-use crate::{Ran, Service, program, run};
+use crate::{Ran, Service, new_link, program, run};
 
 pub const MODEL_KEY: &str = "model-key-7c1e5b90";
 pub const TOOL_KEY: &str = "tool-key-41d8aa27";
@@ -158,14 +158,14 @@ impl World {
         host: &[&str],
         enclave: &[&str],
     ) -> (Profile, [Service; 2]) {
-        let [inward, outward] = [(); 2].map(|()| format!("@{}", random_id().unwrap()));
+        let link = new_link();
         let preload = || self.preload.iter().map(|library| ("LD_PRELOAD", library));
         let mut command = program("cloister-host");
-        command.args(["--listen", "127.0.0.1:0", "--enclave", &inward, "--serve", &outward]);
+        command.args(["--listen", "127.0.0.1:0", "--enclave", &link]);
         command.args(["--keeper", keeper, "--manifest", bundle]);
         let host = self.service(command.args(host).envs(preload())).await;
         let mut command = program("cloister-enclave");
-        command.args(["--listen", &inward, "--host", &outward]);
+        command.args(["--listen", &link]);
         let enclave = self.service(command.args(enclave).envs(preload())).await;
         (Profile { address: host.address.clone(), ..self.profile() }, [host, enclave])
     }

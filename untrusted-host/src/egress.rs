@@ -18,6 +18,7 @@ use tokio::task::block_in_place;
 use tokio::time::timeout;
 
 use crate::collateral::Cache;
+use crate::metrics::METRICS;
 use crate::relay::Relay;
 use crate::store::{Records, Store};
 
@@ -52,11 +53,13 @@ impl Egress {
     }
 
     async fn answer(&self, mut enclave: link::Stream) -> Result<(), FrameError> {
-        let opened = match timeout(PATIENCE, frame::read(&mut enclave, limits::RECORD)).await {
-            Ok(Ok(request)) => self.open(request).await,
-            _ => Err(Unavailable::Malformed),
+        let request = timeout(PATIENCE, frame::read::<Request>(&mut enclave, limits::RECORD)).await;
+        let (kind, opened) = match request {
+            Ok(Ok(request)) => (<&str>::from(&request), self.open(request).await),
+            _ => ("unknown", Err(Unavailable::Malformed)),
         };
         let reply: Reply = opened.as_ref().map(drop).map_err(|&refusal| refusal);
+        METRICS.answered(kind, reply);
         frame::write(&mut enclave, &reply, limits::GREETING).await?;
         match opened {
             Ok(Opened::Manifest) => enclave.write_all(self.bundle.bytes()).await?,

@@ -3,10 +3,15 @@
 
 mod collateral;
 mod egress;
+mod enclave;
+mod ingress;
+mod metrics;
+mod monitor;
 mod relay;
 mod store;
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -14,10 +19,12 @@ use std::sync::Arc;
 use clap::Parser;
 use cloister_protocol::manifest::{Bundle, ManifestError};
 use cloister_protocol::{link, service};
-use tokio::net::TcpStream;
+use tokio::net::TcpListener;
 
 use collateral::{Cache, Internet};
 use egress::Egress;
+use enclave::Enclave;
+use ingress::Ingress;
 use relay::Relay;
 use store::Store;
 
@@ -28,12 +35,12 @@ struct Args {
     /// Where clients connect.
     #[arg(long, value_name = "ADDR")]
     listen: String,
-    /// The socket on which the enclave takes clients: a path, or @name.
-    #[arg(long, value_name = "SOCKET")]
+    /// Where the enclave listens: tcp:HOST:PORT, vsock:CID:PORT, @NAME or a path.
+    #[arg(long, value_name = "LINK")]
     enclave: link::Address,
-    /// The socket on which to take the enclave's requests.
-    #[arg(long, value_name = "SOCKET")]
-    serve: link::Address,
+    /// Serve /healthz, /readyz and /metrics here, over plain HTTP.
+    #[arg(long, value_name = "ADDR")]
+    monitor: Option<String>,
     /// The keeper's address.
     #[arg(long, value_name = "ADDR")]
     keeper: String,
@@ -56,6 +63,8 @@ struct Args {
     #[arg(long)]
     exit_with_parent: bool,
     #[command(flatten)]
+    ingress: ingress::Options,
+    #[command(flatten)]
     collateral: collateral::Options,
 }
 
@@ -67,6 +76,8 @@ enum StartError {
     Manifest(#[from] ManifestError),
     #[error("cannot listen on {0}: {1}")]
     Listen(String, io::Error),
+    #[error("cannot take signals: {0}")]
+    Signals(io::Error),
 }
 
 #[tokio::main]
@@ -80,6 +91,7 @@ async fn main() -> ExitCode {
 }
 
 async fn run(args: Args) -> Result<ExitCode, StartError> {
+    service::raise_file_limit();
     let bundle = std::fs::read(&args.manifest).map_err(|e| StartError::File(args.manifest, e))?;
     if let Some(folder) = &args.record {
         std::fs::create_dir_all(folder).map_err(|e| StartError::File(folder.clone(), e))?;
@@ -96,31 +108,27 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
         store,
         relay: Arc::clone(&relay),
     });
+    let enclave = Arc::new(Enclave::new(args.enclave));
 
-    let requests =
-        args.serve.listen().map_err(|e| StartError::Listen(args.serve.to_string(), e))?;
-    let cannot_listen = |error| StartError::Listen(args.listen.clone(), error);
-    let clients = service::listen(&args.listen).await.map_err(cannot_listen)?;
-    service::announce_ready(clients.local_addr().map_err(cannot_listen)?);
-    loop {
-        tokio::select! {
-            client = service::next_connection(|| clients.accept()) => {
-                tokio::spawn(admit(client, args.enclave.clone(), Arc::clone(&relay)));
-            }
-            request = service::next_connection(|| requests.accept()) => {
-                tokio::spawn(Arc::clone(&egress).serve(request));
-            }
-        }
+    let stop = service::stop_signal().map_err(StartError::Signals)?;
+    if let Some(address) = &args.monitor {
+        let (listener, address) = listen(address).await?;
+        tracing::info!(%address, "monitoring");
+        tokio::spawn(monitor::serve(listener, Arc::clone(&enclave)));
     }
+    let (clients, address) = listen(&args.listen).await?;
+    tokio::spawn(Arc::clone(&enclave).attend(egress));
+    service::announce_ready(address);
+    Ingress::new(args.ingress, enclave, relay).serve(clients, stop).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn listen(address: &str) -> Result<(TcpListener, SocketAddr), StartError> {
+    let listening = service::listen(address).await.and_then(|it| Ok((it.local_addr()?, it)));
+    let (chosen, listener) = listening.map_err(|e| StartError::Listen(address.into(), e))?;
+    Ok((listener, chosen))
 }
 
 fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
     text.split_once('=').map(|(name, file)| (name.into(), file.into())).ok_or("expected NAME=FILE")
-}
-
-async fn admit(client: TcpStream, enclave: link::Address, relay: Arc<Relay>) {
-    match enclave.connect().await {
-        Ok(enclave) => relay.join("client", client, enclave).await,
-        Err(error) => tracing::warn!("cannot reach the enclave: {error}"),
-    }
 }

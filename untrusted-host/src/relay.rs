@@ -6,9 +6,12 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cloister_protocol::link;
+use prometheus_client::metrics::counter::Counter;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio_util::io::InspectReader;
+
+use crate::metrics::METRICS;
 
 /// Holds two TLS records of the largest size.
 const BUFFER: usize = 36 << 10;
@@ -25,14 +28,20 @@ impl Relay {
     }
 
     /// Relays until the enclave closes. It does so after the peer has, and after its time limits.
-    pub async fn join(&self, peer: &str, mut outside: TcpStream, mut enclave: link::Stream) {
+    pub async fn join(
+        &self,
+        peer: &'static str,
+        mut outside: TcpStream,
+        mut enclave: link::Stream,
+    ) {
+        let counted = METRICS.relayed(peer);
         let number = self.connections.fetch_add(1, Ordering::Relaxed);
         let name = format!("{}-{number:06}-{peer}", std::process::id());
         let _ = outside.set_nodelay(true);
         let (from_outside, to_outside) = outside.split();
         let (from_enclave, to_enclave) = enclave.split();
-        let inward = self.copy(from_outside, to_enclave, format!("{name}.in"));
-        let outward = self.copy(from_enclave, to_outside, format!("{name}.out"));
+        let inward = self.copy(from_outside, to_enclave, format!("{name}.in"), &counted.inward);
+        let outward = self.copy(from_enclave, to_outside, format!("{name}.out"), &counted.outward);
         tokio::select! {
             () = outward => {}
             () = async { inward.await; std::future::pending().await } => {}
@@ -45,9 +54,14 @@ impl Relay {
         from: impl AsyncRead + Unpin,
         mut to: impl AsyncWrite + Unpin,
         name: String,
+        relayed: &Counter,
     ) {
-        let mut from =
-            BufReader::with_capacity(BUFFER, InspectReader::new(from, self.recorder(name)));
+        let mut record = self.recorder(name);
+        let from = InspectReader::new(from, |bytes| {
+            relayed.inc_by(bytes.len() as u64);
+            record(bytes);
+        });
+        let mut from = BufReader::with_capacity(BUFFER, from);
         let _ = tokio::io::copy_buf(&mut from, &mut to).await;
         let _ = to.shutdown().await;
     }

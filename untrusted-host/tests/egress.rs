@@ -7,7 +7,8 @@ use std::time::Duration;
 use cloister_protocol::host::{Destination, Reply, Request, Unavailable};
 use cloister_protocol::limits::GREETING;
 use cloister_protocol::manifest::{Bundle, Pins};
-use cloister_protocol::{Hex, frame, link, random_id};
+use cloister_protocol::{Hex, frame};
+use cloister_tests::PlayedEnclave;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::process::Command;
@@ -31,18 +32,16 @@ async fn dials_only_what_the_manifest_names_and_outlives_a_malformed_frame() {
     let manifest = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&manifest, Bundle::assemble(text, Default::default(), pins).unwrap().bytes())
         .unwrap();
-    let socket = format!("@{}", random_id().unwrap());
+    let enclave = PlayedEnclave::start().await;
     let mut host = Command::new(env!("CARGO_BIN_EXE_cloister-host"));
-    host.args(["--listen", "127.0.0.1:0", "--enclave", "@unused", "--serve", &socket]);
+    host.args(["--listen", "127.0.0.1:0", "--enclave", &enclave.address]);
     host.args(["--keeper", &unnamed.local_addr().unwrap().to_string(), "--manifest"])
         .arg(manifest.path());
     let mut host = host.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     host.stdout.take().unwrap().read_u8().await.unwrap();
-    let sockets = || std::fs::read_dir(format!("/proc/{}/fd", host.id().unwrap())).unwrap().count();
-    let idle = sockets();
 
     let send = async |bytes: Vec<u8>| {
-        let mut stream = socket.parse::<link::Address>().unwrap().connect().await.unwrap();
+        let mut stream = enclave.spare().await;
         stream.write_all(&bytes).await.unwrap();
         frame::read::<Reply>(&mut stream, GREETING).await.unwrap().map(|()| stream)
     };
@@ -67,7 +66,7 @@ async fn dials_only_what_the_manifest_names_and_outlives_a_malformed_frame() {
 
     // The enclave has closed, so the host lets go of a peer that never does.
     let let_go = async {
-        while sockets() > idle {
+        while server.write_u8(0).await.is_ok() {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };

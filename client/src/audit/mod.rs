@@ -30,8 +30,7 @@ pub enum VerifyError {
 impl Client {
     /// Asks for the whole audit log. The token must have the role `auditor`.
     pub async fn export_audit(&self, token: &Token) -> Result<Export, Error> {
-        let mut connection = self.connection().await?;
-        connection.send((Method::GET, audit::PATH), token, [].as_slice().into()).await.map(Export)
+        Ok(Export(self.send((Method::GET, audit::PATH), token, Default::default()).await?.0))
     }
 }
 

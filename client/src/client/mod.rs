@@ -5,6 +5,7 @@ mod seen;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use cloister_protocol::api::{self, Failure, History, Message, Options, Question, Role, Sealed};
 use cloister_protocol::channel::{Anchor, Enclave};
 use cloister_protocol::client_tools::ClientTools;
@@ -18,7 +19,7 @@ use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use self::seen::Seen;
-use crate::connection::Connection;
+use crate::connection::{Connection, Frames};
 use crate::{Error, Profile, Reply};
 
 /// How long a request waits for an enclave that was there before, and how often it looks.
@@ -26,6 +27,9 @@ const RESTART_TIME: Duration = Duration::from_secs(5);
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 /// The most that a request waits for a connection, behind the attempts of others included.
 const CONNECT_TIME: Duration = Duration::from_secs(25);
+
+/// How many connections in a row may turn a request away unread.
+const DISMISSALS: u32 = 8;
 
 /// A client of one enclave. Any number of questions may share it.
 pub struct Client {
@@ -89,15 +93,13 @@ impl Client {
 
     /// Who the enclave takes the holder of `token` to be.
     pub async fn user(&self, token: &Token) -> Result<User, Error> {
-        let mut connection = self.connection().await?;
-        let mut frames =
-            connection.send((Method::GET, api::USER), token, [].as_slice().into()).await?;
+        let (mut frames, _) = self.send((Method::GET, api::USER), token, Bytes::new()).await?;
         let user = frames.next().await?;
         frames.close().await;
         Ok(user)
     }
 
-    /// Sends a question. It is never sent twice, since a turn may call tools that have effects.
+    /// Sends a question. It is never run twice, since a turn may call tools that have effects.
     pub async fn ask(&self, token: &Token, ask: Ask) -> Result<Reply, Error> {
         let Ask { messages, history, conversation, name, options, tools } = ask;
         let (secret, sealed) = match conversation {
@@ -109,8 +111,8 @@ impl Client {
         let mut body = frame::encode(&question, limits::REQUEST).map_err(Error::sending)?;
         body.extend(frame::encode(&sealed, limits::CONVERSATION).map_err(Error::sending)?);
 
-        let mut connection = self.connection().await?;
-        let frames = connection.send((Method::POST, api::TURNS), token, body.into()).await?;
+        let (frames, connection) =
+            self.send((Method::POST, api::TURNS), token, body.into()).await?;
         Ok(Reply::new(frames, question.secret, connection.voucher))
     }
 
@@ -122,11 +124,27 @@ impl Client {
         command: &impl Serialize,
     ) -> Result<T, Error> {
         let body = frame::encode(command, limits::REQUEST).map_err(Error::sending)?;
-        let mut frames =
-            self.connection().await?.send((Method::POST, path), token, body.into()).await?;
+        let (mut frames, _) = self.send((Method::POST, path), token, body.into()).await?;
         let reply = frames.next().await?;
         frames.close().await;
         Ok(reply)
+    }
+
+    /// Sends a request, on a new connection if an enclave that drains has left it unread.
+    pub(crate) async fn send(
+        &self,
+        route: (Method, &str),
+        token: &Token,
+        body: Bytes,
+    ) -> Result<(Frames, Connection), Error> {
+        let mut dismissals = 0;
+        loop {
+            let mut connection = self.connection().await?;
+            match connection.send(route.clone(), token, body.clone().into()).await {
+                Err(Error::Unreachable(..)) if dismissals < DISMISSALS => dismissals += 1,
+                sent => return Ok((sent?, connection)),
+            }
+        }
     }
 
     /// The open connection, or a new one with fresh evidence.

@@ -1,18 +1,29 @@
 //! The enclave's requests to the host.
 
 use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use cloister_protocol::frame::{self, FrameError};
 use cloister_protocol::host::{Reply, Request, Unavailable};
 use cloister_protocol::limits::{Limit, TooLarge};
 use cloister_protocol::{limits, link};
+use futures_util::FutureExt;
 use tokio::io::AsyncReadExt;
+use tokio::sync::{Mutex, mpsc};
+use tokio::time::timeout;
 
+/// How long a request waits for a connection: enough for the host to start again.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The spare connections that the host has left.
 #[derive(Clone)]
-pub struct Host(link::Address);
+pub struct Host(Arc<Mutex<mpsc::Receiver<link::Stream>>>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum HostError {
+    #[error("no host is connected")]
+    Away,
     #[error("the link to the host failed: {0}")]
     Link(#[from] FrameError),
     #[error(transparent)]
@@ -22,13 +33,19 @@ pub enum HostError {
 }
 
 impl Host {
-    pub fn new(address: link::Address) -> Self {
-        Self(address)
+    pub fn new(spares: mpsc::Receiver<link::Stream>) -> Self {
+        Self(Arc::new(Mutex::new(spares)))
+    }
+
+    /// Waits for the first host, however long that takes.
+    pub async fn arrival(&self) {
+        self.spare().await;
     }
 
     /// A connection that carries what was asked for, or whatever else the host likes.
     pub async fn open(&self, request: Request) -> Result<link::Stream, HostError> {
-        let mut stream = self.0.connect().await?;
+        let spare = timeout(PATIENCE, self.spare()).await;
+        let mut stream = spare.ok().flatten().ok_or(HostError::Away)?;
         frame::write(&mut stream, &request, limits::RECORD).await?;
         frame::read::<Reply>(&mut stream, limits::GREETING).await??;
         Ok(stream)
@@ -41,6 +58,17 @@ impl Host {
         self.open(request).await?.take(one_too_many).read_to_end(&mut bytes).await?;
         limit.check(bytes.len())?;
         Ok(bytes)
+    }
+
+    /// Passes over those of a host that has gone, which are closed.
+    async fn spare(&self) -> Option<link::Stream> {
+        let mut spares = self.0.lock().await;
+        loop {
+            let spare = spares.recv().await?;
+            if link::speaks(&spare).now_or_never().is_none() {
+                return Some(spare);
+            }
+        }
     }
 }
 

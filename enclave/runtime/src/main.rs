@@ -1,7 +1,8 @@
-//! `cloister-enclave`: the agent and its vault. It has no network and no disk; all that it reads or
-//! reaches goes through the host, which it does not believe.
+//! `cloister-enclave`: the agent and its vault. It has no disk and dials nothing; all that it reads
+//! or reaches goes through the host, which it does not believe.
 //!
-//! A [`question`] or a [`batch`] comes in through [`server`], and is answered in [`agent`].
+//! A [`question`] or a [`batch`] comes in through the [`door`] to the [`server`], and is answered in
+//! [`agent`].
 
 mod agent;
 mod approvals;
@@ -9,11 +10,13 @@ mod batch;
 mod caller;
 mod collateral;
 mod detector;
+mod door;
 mod host;
 mod https;
 mod keeper;
 mod model;
 mod question;
+mod rate;
 mod result;
 mod resume;
 mod review;
@@ -26,9 +29,10 @@ mod tools;
 use std::io;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Parser;
-use cloister_attestation::NoEvidence;
+use cloister_attestation::{Attester, NoEvidence};
 use cloister_model::Model;
 use cloister_privacy::Detector;
 use cloister_privacy::policy::Policy;
@@ -39,13 +43,16 @@ use cloister_protocol::stored::FormatError;
 use cloister_protocol::{CryptoFailed, SecretKey, SigningKey, limits, link, service};
 use mimalloc::MiMalloc;
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use tokio::time::timeout;
 use zeroizing_alloc::ZeroAlloc;
 
 use caller::Tokens;
 use collateral::FromHost;
+use door::Door;
 use host::{Host, HostError};
 use https::Https;
 use keeper::Keeper;
+use rate::Rate;
 use schedule::Schedule;
 use source::Source;
 use tools::Tools;
@@ -55,17 +62,17 @@ use tools::Tools;
 #[global_allocator]
 static ALLOCATOR: ZeroAlloc<MiMalloc> = ZeroAlloc(MiMalloc);
 
+/// How long running requests may take after SIGTERM.
+const DRAIN_TIME: Duration = Duration::from_secs(30);
+
 /// The Cloister agent. No option can weaken it: each one shows in its evidence, or says where the
-/// untrusted host is.
+/// untrusted host finds it.
 #[derive(Parser)]
 #[command(version)]
 struct Args {
-    /// The socket on which the host brings clients: a path, or @name.
-    #[arg(long, value_name = "SOCKET")]
+    /// Where the host connects: tcp:ADDR:PORT, vsock:any:PORT, @NAME or a path.
+    #[arg(long, value_name = "LINK")]
     listen: link::Address,
-    /// The socket on which the host takes requests.
-    #[arg(long, value_name = "SOCKET")]
-    host: link::Address,
     #[command(flatten)]
     source: Source,
     /// Exit when standard input closes.
@@ -82,6 +89,7 @@ struct Enclave {
     model: Box<dyn Model>,
     tools: Tools,
     tokens: Tokens,
+    rate: Rate,
     approvals: approvals::Approvals,
     host: Host,
     schedule: Schedule,
@@ -129,33 +137,56 @@ async fn main() -> ExitCode {
 async fn run(args: Args) -> Result<ExitCode, StartError> {
     set_dumpable_behavior(DumpableBehavior::NotDumpable)
         .map_err(|error| StartError::Io("switch off core dumps", error.into()))?;
-    // Clients that come while the model loads wait in the queue of this socket.
-    let listener = args.listen.listen().map_err(|error| StartError::Io("listen", error))?;
+    service::raise_file_limit();
+    let attester = args.source.open()?;
+    let (listener, address) =
+        args.listen.listen().await.map_err(|error| StartError::Io("listen", error))?;
+    let (door, host, visits) = Door::open(listener);
 
-    let host = Host::new(args.host.clone());
-    // Whichever bundle the host gives, the evidence will name it.
-    let bundle = host.read(Request::Manifest, limits::MANIFEST).await;
-    let bundle = bundle.map_err(|error| StartError::Host("the manifest", error))?;
-    let identity = Arc::new(Identity::new(
-        Notary::start(args.source.open()?, FromHost::new(host.clone())),
-        Bundle::open(bundle)?,
-        SigningKey::from_seed(&SecretKey::generate()?)?,
-    ));
-    let keeper = Keeper::start(host.clone(), Arc::clone(&identity)).await;
-    let https = Https::new(&host, &identity, &keeper)?;
-    let enclave = Enclave {
-        policy: Policy::new(identity.bundle.manifest())?,
-        detector: detector::load(&identity.bundle.manifest().detector, &host).await?,
-        model: model::load(&identity.bundle, &host, &https).await?,
-        tools: Tools::new(identity.bundle.manifest(), &https)?,
-        tokens: Tokens::new(&identity.bundle, &https)?,
-        schedule: Schedule::new(identity.bundle.manifest().model.concurrency()),
-        runs: batch::Runs::default(),
-        approvals: approvals::Approvals::default(),
-        identity,
-        keeper,
-        host,
-    };
-    service::announce_ready(&args.listen);
-    server::serve(enclave, listener).await
+    let enclave = Enclave::start(attester, host).await?;
+    let stop = service::stop_signal().map_err(|error| StartError::Io("take signals", error))?;
+    door.started(Arc::clone(&enclave.keeper));
+    service::announce_ready(address);
+    let keeper = Arc::clone(&enclave.keeper);
+    tokio::spawn(server::serve(enclave, visits));
+
+    stop.await;
+    tracing::info!("draining");
+    if timeout(DRAIN_TIME, door.drain()).await.is_err() {
+        tracing::warn!("the time to drain is up");
+    }
+    // The last events of the audit log leave with this.
+    let _ = keeper.fresh_lease().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Enclave {
+    async fn start(attester: Arc<dyn Attester>, host: Host) -> Result<Self, StartError> {
+        host.arrival().await;
+        // Whichever bundle the host gives, the evidence will name it.
+        let bundle = host.read(Request::Manifest, limits::MANIFEST).await;
+        let bundle = bundle.map_err(|error| StartError::Host("the manifest", error))?;
+        let identity = Arc::new(Identity::new(
+            Notary::start(attester, FromHost::new(host.clone())),
+            Bundle::open(bundle)?,
+            SigningKey::from_seed(&SecretKey::generate()?)?,
+        ));
+        let keeper = Keeper::start(host.clone(), Arc::clone(&identity)).await;
+        let https = Https::new(&host, &identity, &keeper)?;
+        let manifest = identity.bundle.manifest();
+        Ok(Self {
+            policy: Policy::new(manifest)?,
+            detector: detector::load(&manifest.detector, &host).await?,
+            model: model::load(&identity.bundle, &host, &https).await?,
+            tools: Tools::new(manifest, &https)?,
+            tokens: Tokens::new(&identity.bundle, &https)?,
+            rate: Rate::new(manifest.limits),
+            schedule: Schedule::new(manifest.model.concurrency()),
+            runs: batch::Runs::default(),
+            approvals: approvals::Approvals::default(),
+            identity,
+            keeper,
+            host,
+        })
+    }
 }

@@ -1,6 +1,7 @@
 //! The enclave's HTTP/2 interface, inside the attested channel.
 
 use std::io;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use cloister_protocol::api::{self, Event, Failure, Fault};
 use cloister_protocol::frame::{self, FrameError};
 use cloister_protocol::limits::Limit;
 use cloister_protocol::token::{Token, TokenError};
-use cloister_protocol::{approval, limits, link, service};
+use cloister_protocol::{approval, limits};
 use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 use http::request::Parts;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -21,12 +22,12 @@ use hyper_util::service::TowerToHyperService;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncRead};
-use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
 use crate::caller::Caller;
+use crate::door::Visit;
 use crate::keeper::while_valid;
 use crate::{Enclave, batch, question, review};
 
@@ -42,7 +43,7 @@ pub struct Upload(Box<dyn AsyncRead + Send + Unpin>);
 /// A failure before the turn has begun.
 struct Rejection(Failure);
 
-pub async fn serve(enclave: Enclave, listener: UnixListener) -> ! {
+pub async fn serve(enclave: Enclave, mut visits: mpsc::UnboundedReceiver<Visit>) {
     let enclave = Arc::new(enclave);
     let router = Router::new()
         .route(api::TURNS, post(turn))
@@ -52,25 +53,31 @@ pub async fn serve(enclave: Enclave, listener: UnixListener) -> ! {
         .route(cloister_protocol::review::PATH, post(reviews))
         .route(api::USER, get(async |caller: Caller| one_frame(&caller.user)))
         .with_state(Arc::clone(&enclave));
-    loop {
-        let stream = service::next_connection(|| listener.accept()).await;
-        tokio::spawn(connection(Arc::clone(&enclave), router.clone(), stream));
+    while let Some(visit) = visits.recv().await {
+        tokio::spawn(connection(Arc::clone(&enclave), router.clone(), visit));
     }
 }
 
 /// Anyone can connect and break off, so no failure here is logged.
-async fn connection(enclave: Arc<Enclave>, router: Router, stream: link::Stream) {
-    let Ok(mut channel) = enclave.identity.accept(stream).await else { return };
+async fn connection(enclave: Arc<Enclave>, router: Router, mut visit: Visit) {
+    let Ok(mut channel) = enclave.identity.accept(&mut visit.stream).await else { return };
     // Pings start only once the client has spoken.
     let Ok(Ok(_)) = timeout(api::PING_AFTER, channel.fill_buf()).await else { return };
-    let _ = hyper::server::conn::http2::Builder::new(TokioExecutor::new())
-        .timer(TokioTimer::new())
-        .keep_alive_interval(api::PING_AFTER)
-        .max_concurrent_streams(MAX_TURNS)
-        // A proxy carries many callers, and 20 of them giving up at once would end it for all.
-        .max_pending_accept_reset_streams(16 * MAX_TURNS as usize)
-        .serve_connection(TokioIo::new(channel), TowerToHyperService::new(router))
-        .await;
+    let mut serving = pin!(
+        hyper::server::conn::http2::Builder::new(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .keep_alive_interval(api::PING_AFTER)
+            .max_concurrent_streams(MAX_TURNS)
+            // A proxy carries many callers, and 20 of them giving up at once would end it for all.
+            .max_pending_accept_reset_streams(16 * MAX_TURNS as usize)
+            .serve_connection(TokioIo::new(channel), TowerToHyperService::new(router))
+    );
+    tokio::select! {
+        biased;
+        _ = serving.as_mut() => return,
+        _ = visit.dismissal.changed() => serving.as_mut().graceful_shutdown(),
+    }
+    let _ = serving.await;
 }
 
 async fn turn(
@@ -78,6 +85,7 @@ async fn turn(
     caller: Caller,
     body: Body,
 ) -> Result<Body, Rejection> {
+    enclave.rate.admit(&caller.user)?;
     let mut upload = Upload::new(body);
     let question = upload.next(limits::REQUEST).await?;
     let sealed = upload.next(limits::CONVERSATION).await?;

@@ -18,13 +18,13 @@ static CHIP: LazyLock<Chip> = LazyLock::new(|| Chip::generate(Platform::Tdx).unw
 async fn refusal(manifest: &[u8], weights: &[u8]) -> String {
     let chip = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&chip, stored::encode(Chip::FORMAT, &*CHIP).unwrap()).unwrap();
-    let [inward, outward] = [(); 2].map(|()| format!("@{}", random_id().unwrap()));
-    let listener = outward.parse::<link::Address>().unwrap().listen().unwrap();
+    let address = link::Address::Unix(format!("@{}", random_id().unwrap()));
     let host = async {
         loop {
-            let (mut stream, _) = listener.accept().await.unwrap();
-            let (reply, bytes): (Reply, _) = match frame::read(&mut stream, GREETING).await.unwrap()
-            {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            let Ok(mut stream) = address.connect(link::Purpose::Spare).await else { continue };
+            let Ok(request) = frame::read(&mut stream, GREETING).await else { continue };
+            let (reply, bytes): (Reply, _) = match request {
                 Request::Manifest => (Ok(()), manifest),
                 Request::Weights => (Ok(()), weights),
                 _ => (Err(Unavailable::Unreachable), &[][..]),
@@ -34,7 +34,7 @@ async fn refusal(manifest: &[u8], weights: &[u8]) -> String {
         }
     };
     let mut enclave = Command::new(env!("CARGO_BIN_EXE_cloister-enclave"));
-    enclave.args(["--listen", &inward, "--host", &outward, "--simulator"]).arg(chip.path());
+    enclave.args(["--listen", &address.to_string(), "--simulator"]).arg(chip.path());
     let ended = tokio::select! {
         ended = enclave.kill_on_drop(true).output() => ended.unwrap(),
         never = host => never,

@@ -8,6 +8,7 @@ mod connector;
 mod declared;
 mod detector;
 mod error;
+mod limits;
 mod model;
 mod name;
 mod oidc;
@@ -33,6 +34,7 @@ pub use bundle::{Bundle, Pins};
 pub use connector::Connector;
 pub use detector::{Addition, Detection, Location, SecondPass};
 pub use error::ManifestError;
+pub use limits::Limits;
 pub use model::{Embedded, Model, Remote, Weights};
 pub use name::Name;
 pub use oidc::Oidc;
@@ -76,6 +78,9 @@ pub struct Manifest {
     /// The sensitivity of the model's context past which results of earlier turns are pruned.
     #[serde(default = "hundred")]
     pub max_context_score: u32,
+    /// What one user may ask.
+    #[serde(default)]
+    pub limits: Limits,
     /// Whether an answer that the enclave does not know is taken as history despite `hide` rules.
     #[serde(default)]
     pub foreign_history: bool,

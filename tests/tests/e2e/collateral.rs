@@ -8,10 +8,10 @@ use cloister_attestation::Collateral;
 use cloister_protocol::host::{Reply, Request, Unavailable};
 use cloister_protocol::limits::GREETING;
 use cloister_protocol::manifest::{Bundle, Pins};
-use cloister_protocol::{Hex, frame, link, random_id};
+use cloister_protocol::{Hex, frame};
 use cloister_tests::mock::{Step, status};
 use cloister_tests::vendors::{Machine, Vendors};
-use cloister_tests::{Service, program};
+use cloister_tests::{PlayedEnclave, Service, program};
 use futures_util::{StreamExt, stream};
 use rustix::process::Signal;
 use tempfile::TempDir;
@@ -24,7 +24,7 @@ struct Site {
 
 struct Host {
     service: Service,
-    socket: link::Address,
+    enclave: PlayedEnclave,
 }
 
 impl Site {
@@ -40,15 +40,15 @@ impl Site {
 
     /// Starts a host on a machine that has no CA certificates.
     async fn host(&self) -> Host {
-        let socket = format!("@{}", random_id().unwrap());
+        let enclave = PlayedEnclave::start().await;
         let mut host = program("cloister-host");
         host.current_dir(&self.folder).env_clear();
         host.env("SSL_CERT_FILE", "none").env("SSL_CERT_DIR", "none");
-        host.args(["--listen=127.0.0.1:0", "--enclave=@unused", "--keeper=unused"]);
-        host.args(["--manifest=manifest", "--collateral=cache", "--serve", &socket]);
+        host.args(["--listen=127.0.0.1:0", "--keeper=unused"]);
+        host.args(["--manifest=manifest", "--collateral=cache", "--enclave", &enclave.address]);
         host.args(self.vendors.options());
         let service = Service::start(&mut host, &self.folder.path().join("log")).await;
-        Host { service, socket: socket.parse().unwrap() }
+        Host { service, enclave }
     }
 
     #[track_caller]
@@ -60,7 +60,7 @@ impl Site {
 
 impl Host {
     async fn ask(&self, machine: &Machine) -> Result<Collateral, Unavailable> {
-        let mut stream = self.socket.connect().await.unwrap();
+        let mut stream = self.enclave.spare().await;
         let request = Request::Collateral(machine.wanted.clone());
         frame::write(&mut stream, &request, GREETING).await.unwrap();
         frame::read::<Reply>(&mut stream, GREETING).await.unwrap()?;

@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use cloister_attestation::Attester;
 use cloister_attestation::simulator::{self, Chip, Simulator};
-use cloister_protocol::{Hex, random_id, stored};
+use cloister_protocol::{Hex, stored};
 use cloister_tests::mock::say;
 use cloister_tests::vendors::{Machine, Vendors};
 use cloister_tests::{MANIFEST, World, program, run, target_folder};
@@ -67,11 +67,6 @@ async fn answers_on_evidence_from_the_agent_and_collateral_from_the_vendor() {
 #[tokio::test]
 async fn an_enclave_whose_source_does_not_work_ends_and_says_why() {
     let world = World::start().await;
-    let outward = format!("@{}", random_id().unwrap());
-    let mut host = program("cloister-host");
-    host.args(["--listen=127.0.0.1:0", "--enclave=@unused", "--keeper=unused"]);
-    host.args(["--manifest=state/host/manifest", "--serve", &outward]);
-    let _host = world.service(host.args(Vendors::start().await.options())).await;
     let empty = serve(Router::new()).await;
     let agent = format!("--agent={empty}");
     let vtpm = format!("--vtpm={}", world.path("no-tpm").display());
@@ -88,7 +83,7 @@ async fn an_enclave_whose_source_does_not_work_ends_and_says_why() {
         (&[&agent, &service], 2, "cannot be used with"),
     ] {
         let mut enclave = program("cloister-enclave");
-        enclave.args(["--listen", &format!("@{}", random_id().unwrap()), "--host", &outward]);
+        enclave.args(["--listen", &cloister_tests::new_link()]);
         let ran = run(enclave.args(options)).await;
         ran.assert_failed(status, cause);
         assert_eq!(ran.stdout, "");

@@ -18,6 +18,7 @@ mod host;
 mod identity;
 mod keeper;
 mod openai_batch;
+mod operations;
 mod placeholders;
 mod policy;
 mod proxy;

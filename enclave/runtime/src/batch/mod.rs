@@ -44,6 +44,9 @@ pub async fn serve(
     reports: &Reports,
 ) -> Result<(), Failure> {
     let (Command { key, action }, caller) = upload.command(enclave, caller).await?;
+    if matches!(action, Action::Submit(..)) {
+        enclave.rate.admit(&caller.user)?;
+    }
     let shelf = Shelf::new(enclave.host.clone(), &caller, key);
     let (id, now) = (shelf.id, caller.lease.now());
     if matches!(action, Action::Submit(..) | Action::Stop | Action::Delete) {

@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
+use cloister_protocol::Digest;
 use cloister_protocol::manifest::SecondPass;
-use cloister_protocol::{Digest, random_id};
 use cloister_tests::mock::{call, result, say};
 use cloister_tests::{MANIFEST, MODEL_KEY, Ran, TOOL_KEY, World, program, run};
 use serde_json::json;
@@ -96,12 +96,12 @@ async fn the_enclave_does_not_start_on_other_files_from_the_host() {
 async fn enclave_under_host(world: &World, options: &[String]) -> Ran {
     let mut keeper = world.cloister(&["keeper", "--state", "state", "--listen", "127.0.0.1:0"]);
     let keeper = world.service(keeper.env("MODEL_KEY", MODEL_KEY).env("TOOL_KEY", TOOL_KEY)).await;
-    let [inward, outward] = [(); 2].map(|()| format!("@{}", random_id().unwrap()));
+    let link = cloister_tests::new_link();
     let mut host = program("cloister-host");
-    host.args(["--listen", "127.0.0.1:0", "--enclave", &inward, "--serve", &outward]);
+    host.args(["--listen", "127.0.0.1:0", "--enclave", &link]);
     host.args(["--keeper", &keeper.address, "--manifest", "state/host/manifest"]);
     let _host = world.service(host.args(options)).await;
     let mut enclave = program("cloister-enclave");
-    enclave.args(["--listen", &inward, "--host", &outward, "--simulator"]);
+    enclave.args(["--listen", &link, "--simulator"]);
     run(enclave.arg(world.path("state/simulator/snp"))).await
 }

@@ -14,7 +14,6 @@ use cloister_attestation::simulator::{self, Simulator};
 use cloister_keeper::Secrets;
 use cloister_protocol::manifest::Manifest;
 use cloister_protocol::{random_id, service, token};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::{Context, Exit};
 use crate::policy::named;
@@ -42,13 +41,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<(), Exit> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let stop = service::stop_signal()?;
     let mut services = Vec::new();
     let outcome = tokio::select! {
         biased;
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
+        () = stop => Ok(()),
         failure = serve(&args, &mut services) => failure,
     };
     for service in services.iter_mut().rev() {
@@ -75,17 +72,14 @@ async fn serve(args: &Args, services: &mut Vec<Supervised>) -> Result<(), Exit> 
     drop(records);
     state::write(&state.host_manifest(), bundle.bytes())?;
 
-    let link = random_id()?;
-    let (to_enclave, to_host) =
-        (format!("@cloister-{link}-enclave"), format!("@cloister-{link}-host"));
+    let link = format!("@cloister-{}", random_id()?);
     let keeper = Program::new("keeper", std::env::current_exe()?, "127.0.0.1:0")
         .with_environment()
         .arg("keeper")
         .option("--state", Some(&state.folder));
     let keeper = keeper.start(services).await?;
     let host = Program::new("host", host, &args.listen)
-        .option("--enclave", Some(&to_enclave))
-        .option("--serve", Some(&to_host))
+        .option("--enclave", Some(&link))
         .option("--keeper", Some(keeper))
         .option("--manifest", Some(state.host_manifest()))
         .option("--weights", models.weights)
@@ -95,8 +89,7 @@ async fn serve(args: &Args, services: &mut Vec<Supervised>) -> Result<(), Exit> 
         host.arg("--second-pass").arg([name.as_ref(), file.as_os_str()].join("=".as_ref()))
     });
     let address = reachable(host.start(services).await?.parse()?).to_string();
-    let enclave = Program::new("enclave", enclave, &to_enclave)
-        .option("--host", Some(&to_host))
+    let enclave = Program::new("enclave", enclave, &link)
         .option("--simulator", Some(state.chip_file(args.platform)));
     enclave.start(services).await?;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
+use cloister_protocol::service::LOG_FORMAT;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::time::sleep;
@@ -72,7 +73,8 @@ impl Program {
         let mut command = Command::new(&self.path);
         command.args(&self.args).args(["--listen", &self.listen, "--exit-with-parent"]);
         if !self.gets_environment {
-            command.env_clear();
+            let log = std::env::var_os(LOG_FORMAT).map(|format| (LOG_FORMAT, format));
+            command.env_clear().envs(log);
         }
         let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
         let mut child = command.spawn().context(format_args!("cannot start the {}", self.name))?;
