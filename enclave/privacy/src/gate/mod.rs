@@ -5,7 +5,7 @@ mod cost;
 mod refusal;
 mod released;
 
-use cloister_protocol::manifest::{Argument, Manifest, Name, Skill, Tier, Tool};
+use cloister_protocol::manifest::{Argument, Name, Skill, Tool};
 
 use self::arguments::releasable;
 pub use self::refusal::Refusal;
@@ -18,7 +18,7 @@ use crate::{Offer, Parameter, ProposedCall, Turn};
 pub struct Gate<'m> {
     tools: Vec<(&'m Name, &'m Tool)>,
     skills: Vec<(&'m Name, &'m Skill)>,
-    access: Option<Access<'m>>,
+    access: Access<'m>,
 }
 
 impl<'m> Gate<'m> {
@@ -29,17 +29,7 @@ impl<'m> Gate<'m> {
         turn: &Turn<'_>,
     ) -> Self {
         let Choice { tools, skills } = access.choose(candidates, turn);
-        Self { tools, skills, access: Some(access) }
-    }
-
-    /// The enclave's own tools for a user with `roles`, where those alone decide. Under a policy,
-    /// skills or the tier `high` it has none.
-    pub fn new(manifest: &'m Manifest, roles: &[String]) -> Self {
-        let is_plain =
-            manifest.policy.is_none() && manifest.skills.is_empty() && manifest.tier != Tier::High;
-        let is_open = |tool: &Tool| is_plain && tool.server().is_some() && tool.is_open_to(roles);
-        let tools = manifest.tools.iter().filter(|(_, tool)| is_open(tool)).collect();
-        Self { tools, skills: Vec::new(), access: None }
+        Self { tools, skills, access }
     }
 
     /// The tools on offer.
@@ -68,7 +58,7 @@ impl<'m> Gate<'m> {
 
     /// Refuses a tool that the policy has ceased to allow since the turn began.
     pub fn allows_now(&self, tool: (&Name, &Tool)) -> Result<(), Refusal> {
-        self.access.is_none_or(|it| it.allows()(tool)).then_some(()).ok_or(Refusal::NoLonger)
+        self.access.allows()(tool).then_some(()).ok_or(Refusal::NoLonger)
     }
 
     pub(crate) fn offers(&self, vault: &Vault) -> Vec<Offer<'m>> {

@@ -149,7 +149,8 @@ fn arguments_must_be_the_declared_ones_with_their_types() {
 
 #[test]
 fn offers_exactly_the_placeholders_that_it_would_release() {
-    let prompt = found_customer().prompt(&Gate::new(&MANIFEST, &[]));
+    let turn = found_customer();
+    let prompt = turn.prompt(&gate_of(&MANIFEST, &turn));
     let to = &prompt.tools()[1].parameters[0];
     assert_eq!(
         to.placeholders.iter().map(ToString::to_string).collect::<Vec<_>>(),

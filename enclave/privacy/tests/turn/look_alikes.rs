@@ -160,7 +160,7 @@ fn a_look_alike_lasts_and_is_what_the_prompt_offers() {
     let history = ["Mail wei@shop.cn", "wei@shop.cn?", "Yes, WEI@shop.cn"];
     let turn = resume_under(&LOOK_ALIKE, turn.finish(), &history).unwrap();
     assert_eq!(read(&turn).concat().matches("contact1@example.net").count(), 3);
-    let prompt = turn.prompt(&Gate::new(&LOOK_ALIKE, &[]));
+    let prompt = turn.prompt(&gate_of(&LOOK_ALIKE, &turn));
     assert_eq!(prompt.tools()[1].parameters[0].look_alikes, ["contact1@example.net"]);
     assert!(!prompt.tools()[1].schema().to_string().contains("_n]"));
 }

@@ -29,6 +29,8 @@ use cloister_protocol::manifest::Manifest;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
+use self::offer::gate_of;
+
 static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| Manifest::parse(SHOP).unwrap());
 
 const SHOP: &str = r#"
@@ -128,7 +130,7 @@ fn release(
     tool: &str,
     arguments: impl ToString,
 ) -> Result<Released<'static>, Refusal> {
-    Gate::new(&MANIFEST, &[]).release(&proposed(tool, arguments), turn)
+    gate_of(&MANIFEST, turn).release(&proposed(tool, arguments), turn)
 }
 
 /// What the model reads after it called `search` with `arguments`, and the tool answered `result`.
@@ -169,6 +171,6 @@ fn answer<'a>(turn: &mut Turn<'_>, parts: impl IntoIterator<Item = &'a str>) -> 
 
 /// The text of each message that the model reads, after the system message.
 fn read(turn: &Turn<'_>) -> Vec<String> {
-    let prompt = turn.prompt(&Gate::new(&MANIFEST, &[]));
+    let prompt = turn.prompt(&gate_of(&MANIFEST, turn));
     prompt.messages().iter().skip(1).map(|message| message.text().as_str().into()).collect()
 }

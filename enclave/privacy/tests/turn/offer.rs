@@ -39,6 +39,13 @@ pub struct Site {
     pub policy: &'static Policy,
 }
 
+/// The gate for a user with no role.
+pub fn gate_of(manifest: &'static Manifest, turn: &Turn<'_>) -> Gate<'static> {
+    static NOBODY: LazyLock<User> = LazyLock::new(|| user("bo", &[]));
+    let site = Site { manifest, policy: Box::leak(Box::new(Policy::new(manifest).unwrap())) };
+    Gate::among(&manifest.tools, site.access(&NOBODY, &UNIX_EPOCH), turn)
+}
+
 impl Site {
     /// The tools above under these `keys`, and under the `cedar` policy if there is one.
     pub fn try_new(keys: &str, cedar: Option<&str>) -> Result<Self, ManifestError> {

@@ -169,10 +169,3 @@ fn the_high_tier_offers_a_sensitive_tool_whose_results_are_all_noised() {
         assert_eq!(site.offer(&user("ana", &[]), monday(9, 0)), tools, "{more}");
     }
 }
-
-#[test]
-fn a_gate_that_knows_only_roles_does_not_get_round_the_rest() {
-    for site in [Site::new("", Some(ALL)), Site::new("tier = 'high'", None)] {
-        assert!(Gate::new(site.manifest, &["hr".into()]).tools().is_empty());
-    }
-}

@@ -158,10 +158,7 @@ fn the_notes_of_a_schema_lose_their_values_and_a_colour_is_no_name() {
     let given = with("The buyer, e.g. John Doe or a@example.org", "Jessica Okafor");
     let read = with("The buyer, e.g. <PERSON> or <EMAIL>", "<PERSON>");
     let question = ask_for(&MANIFEST, "Ask Mr Tom Brown", given.clone());
-    for turn in [question, row("{}", &["calm"], under(given))] {
-        assert_eq!(
-            turn.unwrap().prompt(&Gate::new(&MANIFEST, &[])).schema().unwrap().json(),
-            &read
-        );
+    for turn in [question.unwrap(), row("{}", &["calm"], under(given)).unwrap()] {
+        assert_eq!(turn.prompt(&gate_of(&MANIFEST, &turn)).schema().unwrap().json(), &read);
     }
 }

@@ -78,7 +78,7 @@ impl Step {
 fn plain(text: &str, schema: Option<Schema>) -> Prompt<'static> {
     let question = question_of(text, Options { schema, ..Options::default() });
     let turn = Conversation::default().begin(&NO_TOOLS, &Default::default(), &question).unwrap();
-    turn.prompt(&Gate::new(&NO_TOOLS, &[]))
+    turn.prompt(&gate(&NO_TOOLS, &turn))
 }
 
 /// Rows of different lengths that start alike.

@@ -120,7 +120,7 @@ fn an_array_has_items_under_its_rules_and_an_object_any_json() {
     let tool = "name = 'a'\n[tools.t]\nurl = 'https://a.example'\n\
                 args.to = { type = 'array', accepts = ['PHONE'] }\nargs.more.type = 'object'";
     let (manifest, turn) = (Manifest::parse(tool).unwrap(), asked(QUESTION));
-    let prompt = turn.prompt(&Gate::new(&manifest, &[]));
+    let prompt = turn.prompt(&gate(Box::leak(manifest.into()), &turn));
     let grammar = grammar::calls(prompt.tools(), &Sources::of(&prompt)).unwrap();
     let fits =
         |to, more| accepts(&grammar, list(&[("t", &format!(r#"{{"to": {to}, "more": {more}}}"#))]));

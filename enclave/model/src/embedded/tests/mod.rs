@@ -9,13 +9,17 @@ mod snapshots;
 mod tokens;
 mod toy;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
+use std::time::UNIX_EPOCH;
 
+use cloister_privacy::policy::{Access, Policy};
 use cloister_privacy::{Conversation, Gate, Prompt, ProposedCall, Turn};
 use cloister_protocol::SecretKey;
 use cloister_protocol::api::{History, Message, Options, Question, Role};
 use cloister_protocol::manifest::Manifest;
 use cloister_protocol::schema::Schema;
+use cloister_protocol::token::User;
 use serde_json::{Value, json};
 
 use crate::embedded::grammar::{Cursor, Grammar};
@@ -85,7 +89,7 @@ fn looked_up() -> Turn<'static> {
     let call =
         ProposedCall { id: "call_1".into(), tool: "orders".into(), arguments: LOOKUP.into() };
     turn.end_step(vec![call.clone()]);
-    let released = Gate::new(&MANIFEST, &[]).release(&call, &mut turn).unwrap();
+    let released = gate(&MANIFEST, &turn).release(&call, &mut turn).unwrap();
     let result = turn
         .hide_result(released.name(), &released.tool().result, RESULT.as_bytes(), None)
         .unwrap();
@@ -93,8 +97,15 @@ fn looked_up() -> Turn<'static> {
     turn
 }
 
+/// The gate for a user with no role.
+fn gate(manifest: &'static Manifest, turn: &Turn<'_>) -> Gate<'static> {
+    static USER: User = User { name: String::new(), roles: Vec::new(), attrs: BTreeMap::new() };
+    let policy = Box::leak(Box::new(Policy::new(manifest).unwrap()));
+    Gate::among(&manifest.tools, Access { manifest, policy, user: &USER, clock: &UNIX_EPOCH }, turn)
+}
+
 fn prompt(turn: &Turn<'_>) -> Prompt<'static> {
-    turn.prompt(&Gate::new(&MANIFEST, &[]))
+    turn.prompt(&gate(&MANIFEST, turn))
 }
 
 fn start(grammar: &Arc<Grammar>) -> Cursor {
