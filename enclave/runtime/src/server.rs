@@ -114,8 +114,7 @@ async fn export(State(enclave): State<Arc<Enclave>>, caller: Caller) -> Body {
     let (parts, received) = mpsc::channel(1);
     let work = async move {
         let exported =
-            async { enclave.keeper.export(&caller.confirmed(&enclave).await?.user, &parts).await }
-                .await;
+            async { enclave.keeper.export(&caller.confirmed(&enclave).await?, &parts).await }.await;
         let _ = parts.send(exported.map(|()| None)).await;
     };
     Body::from_stream(driven(work, received).map(|part| frame::encode(&part, limits::EVENT)))

@@ -87,4 +87,10 @@ impl Turn<'_> {
     pub fn toolbox(&self) -> Arc<Toolbox> {
         Arc::clone(&self.toolbox)
     }
+
+    /// `name`, if a tool has it. Any other is the model's own text, which no record may hold.
+    pub fn real_tool(&self, name: &str) -> Option<String> {
+        let is_listed = self.transcript.manifest.tools.contains_key(name);
+        (is_listed || self.toolbox.declares(name)).then(|| name.into())
+    }
 }

@@ -79,9 +79,8 @@ impl Turn<'_> {
                 Outcome::HandedOver => (Ending::HandedOver, result),
             };
             let listed = manifest.tools.get(&*call.tool);
-            let is_tool = listed.is_some() || self.toolbox.declares(&call.tool);
             let shell = CallShell {
-                tool: is_tool.then(|| call.tool.clone()),
+                tool: self.real_tool(&call.tool),
                 knowledge: listed.and_then(|tool| tool.knowledge.as_ref()).map(ToString::to_string),
                 step: made.step,
                 outcome,

@@ -64,12 +64,10 @@ impl<'a> Agent<'a> {
 
     /// Starts the account of `call`, and returns what the owner's log is to say of it.
     pub(super) fn begin(&mut self, call: &ProposedCall) -> audit::Call {
-        let is_known = self.enclave.identity.bundle.manifest().tools.contains_key(&*call.tool);
-        let is_declared = || self.turn.toolbox().declares(&call.tool);
         audit::Call {
             user: self.caller.user.name.clone(),
             turn: self.key.id,
-            tool: (is_known || is_declared()).then(|| call.tool.clone()),
+            tool: self.turn.real_tool(&call.tool),
             placeholders: self.turn.placeholders_in(call),
             approver: None,
             number: self.turn.begin_call(call),

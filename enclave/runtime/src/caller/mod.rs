@@ -29,6 +29,15 @@ pub struct Tokens {
 }
 
 impl Caller {
+    /// Refuses a user who has none of these roles.
+    pub fn needs(&self, roles: &[&str]) -> Result<(), Failure> {
+        if self.user.roles.iter().any(|role| roles.contains(&role.as_str())) {
+            return Ok(());
+        }
+        let message = format_args!("this needs the role `{}`", roles.join("` or `"));
+        Err(Failure::new(Fault::Forbidden, message))
+    }
+
     /// The same caller, if their token still counts by the keeper's last word.
     pub async fn again(&self, enclave: &Enclave) -> Result<Self, Failure> {
         enclave.tokens.verify(self.token.clone(), enclave.keeper.lease()?).await

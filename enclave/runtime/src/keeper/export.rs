@@ -4,27 +4,24 @@ use cloister_protocol::api::{Failure, Fault};
 use cloister_protocol::audit::{self, Event, Head, Link, Note, Part, Seal, Stamped};
 use cloister_protocol::keeper::{Answer, Request};
 use cloister_protocol::receipt::Signed;
-use cloister_protocol::token::User;
 use tokio::sync::mpsc;
 
-use super::{Job, Keeper};
+use super::Keeper;
+use crate::caller::Caller;
 
 const LACK: &str = "the audit log is with the keeper";
 
 impl Keeper {
     /// Sends the whole log to `parts`, as it is once it has the event of this export.
-    pub async fn export(&self, user: &User, parts: &mpsc::Sender<Part>) -> Result<(), Failure> {
-        if !user.roles.iter().any(|role| role == audit::ROLE) {
-            let message = format_args!("only the role `{}` may export the audit log", audit::ROLE);
-            return Err(Failure::new(Fault::Forbidden, message));
-        }
-        self.log(Event::Export { user: user.name.clone() }, LACK).await?;
-        let (Answer::Snapshot(last, seals), own) = self.ask(Request::Snapshot).await? else {
+    pub async fn export(&self, caller: &Caller, parts: &mpsc::Sender<Part>) -> Result<(), Failure> {
+        caller.needs(&[audit::ROLE])?;
+        self.log(Event::Export { user: caller.user.name.clone() }, LACK).await?;
+        let (Answer::Snapshot(last, seals), own) = self.ask(Request::Snapshot, LACK).await? else {
             return Err(unusable());
         };
         let mut after = 0;
         while after < last.line {
-            match self.ask(Request::Read { after, last: last.line }).await?.0 {
+            match self.ask(Request::Read { after, last: last.line }, LACK).await?.0 {
                 Answer::Lines(lines, reached) if reached > after => {
                     after = reached;
                     let _ = parts.send(Ok(Some(lines))).await;
@@ -53,10 +50,6 @@ impl Keeper {
         head.what = Some(Note::Head { signed });
         last.append(&head.body().map_err(|_| unusable())?, &mut lines);
         Ok(lines)
-    }
-
-    async fn ask(&self, request: Request) -> Result<(Answer, Seal), Failure> {
-        self.wait(|reply| Job::Ask((request, reply)), LACK).await
     }
 }
 

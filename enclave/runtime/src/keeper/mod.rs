@@ -13,7 +13,9 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use cloister_protocol::api::{Failure, Fault};
+use cloister_protocol::audit::Seal;
 use cloister_protocol::channel::Identity;
+use cloister_protocol::keeper::{Answer, Request};
 pub use cloister_protocol::keeper::{Charge, Terms};
 use rustls::pki_types::UnixTime;
 use rustls::time_provider::TimeProvider;
@@ -77,6 +79,11 @@ impl Keeper {
             |latest: &Option<_>| latest.as_ref().is_none_or(|it| !Arc::ptr_eq(it, known));
         let _ = self.latest.subscribe().wait_for(is_other).await;
         self.lease()
+    }
+
+    /// The answer to `request`, and the enclave's own seal at that moment.
+    async fn ask(&self, request: Request, lack: &str) -> Result<(Answer, Seal), Failure> {
+        self.wait(|reply| Job::Ask((request, reply)), lack).await
     }
 
     /// Gives the session a job and waits for its reply, or else says that `lack`, and why.

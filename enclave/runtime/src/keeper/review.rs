@@ -9,7 +9,7 @@ use cloister_protocol::keeper::{Answer, Request};
 use cloister_protocol::review::{self, Change, Opening, Reply, Verdict};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::{Job, Keeper, PATIENCE};
+use super::{Keeper, PATIENCE};
 
 /// The most that travel together. None, and no answer, is much above 2 MiB.
 const GROUP: usize = 32;
@@ -71,8 +71,7 @@ impl Keeper {
         while queue.recv_many(&mut waiting, GROUP).await > 0 {
             let (requests, replies): (Vec<_>, Vec<_>) =
                 waiting.drain(..).filter(|(_, reply)| !reply.is_closed()).unzip();
-            let answered =
-                self.wait(|reply| Job::Ask((Request::Review(requests), reply)), LACK).await;
+            let answered = self.ask(Request::Review(requests), LACK).await;
             if let Ok((Answer::Review(answers), _)) = answered {
                 replies
                     .into_iter()

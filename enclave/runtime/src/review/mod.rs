@@ -9,11 +9,8 @@ use crate::Enclave;
 use crate::caller::Caller;
 
 pub async fn serve(enclave: &Enclave, caller: &Caller, command: Command) -> Result<Reply, Failure> {
-    let (user, keeper, needed) = (&caller.user, &enclave.keeper, command.roles());
-    if !user.roles.iter().any(|role| needed.contains(&role.as_str())) {
-        let message = format_args!("this needs the role `{}`", needed.join("` or `"));
-        return Err(Failure::new(Fault::Forbidden, message));
-    }
+    caller.needs(command.roles())?;
+    let (user, keeper) = (&caller.user, &enclave.keeper);
     match command {
         Command::Read(query) => keeper.reply_to(Request::Read(query)).await,
         Command::Change(change) => {
