@@ -14,6 +14,9 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! [`Reply`] shows how to stream an answer, [`batch`] how to run many rows, and [`audit`] how to check
+//! the log.
 
 pub mod approvals;
 pub mod audit;

@@ -12,6 +12,25 @@ use crate::connection::Frames;
 use crate::{Conversation, Error};
 
 /// A turn in progress. To drop it ends the turn.
+///
+/// ```no_run
+/// use cloister::approvals::Decision;
+/// use cloister::{Ask, Client, Error, Progress, Token};
+///
+/// # async fn example(client: Client, token: Token) -> Result<(), Error> {
+/// let mut reply = client.ask(&token, Ask::new("Refund order A-1001.")).await?;
+/// let answer = loop {
+///     match reply.next().await? {
+///         Progress::Text(part) => print!("{}", part.expose()),
+///         Progress::Waiting(call, true) => drop(client.decide(&token, call.id, Decision::Deny).await?),
+///         Progress::Done(answer) => break answer,
+///         _ => {}
+///     }
+/// };
+/// eprintln!("{} calls", answer.calls.len());
+/// # Ok(())
+/// # }
+/// ```
 pub struct Reply {
     frames: Frames,
     secret: SecretKey,

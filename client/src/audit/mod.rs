@@ -1,4 +1,19 @@
 //! Fetches the audit log, and checks an export offline.
+//!
+//! ```no_run
+//! use cloister::{Client, Profile, audit};
+//!
+//! # async fn example(profile: Profile) -> Result<(), Box<dyn std::error::Error>> {
+//! let (token, trusted) = (profile.token()?, [profile.anchor()]);
+//! let mut export = Client::connect(profile).await?.export_audit(&token).await?;
+//! let mut log = String::new();
+//! while let Some(lines) = export.next().await? {
+//!     log += &lines;
+//! }
+//! let (summary, machine) = audit::verify(log.as_bytes(), &trusted)?;
+//! # Ok(())
+//! # }
+//! ```
 
 use std::io::{self, BufRead, BufReader, Read};
 

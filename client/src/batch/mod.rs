@@ -2,6 +2,32 @@
 //!
 //! [`plan`] a job and make its [`Ticket`], which must be kept. Then, with [`Client::batch`],
 //! submit it, run it, fetch the answers and delete it.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//!
+//! use cloister::batch::{Input, MAX_LIFE, Piece, Row, Run, Task, Ticket, plan};
+//! use cloister::{Client, Token};
+//!
+//! # async fn example(client: Client, token: Token) -> Result<(), Box<dyn std::error::Error>> {
+//! let row = |text: &str| Row { input: Input::Cells(vec![text.into()]), layout: Vec::new() };
+//! let rows = Arc::new(vec![row("Where is my parcel?"), row("Call me on 13800138000.")]);
+//! let template = vec![Piece::Text("Reply to: ".into()), Piece::Cell(0)];
+//! let job = plan(Task { template, ..Task::default() }, Vec::new(), &*rows)?;
+//! let ticket = Ticket::new(&job)?;
+//!
+//! let batch = client.batch(&token, &ticket);
+//! batch.submit(&job, rows, MAX_LIFE).await?;
+//! let mut watch = batch.run(Run::default()).await?;
+//! while watch.next().await?.is_running {}
+//!
+//! let mut outcomes = Vec::new();
+//! let fetch = batch.fetch().await?;
+//! let (receipt, _) = fetch.each(|_, outcome| Ok(outcomes.push(outcome.cloned()))).await?;
+//! batch.delete().await?;
+//! # Ok(())
+//! # }
+//! ```
 
 mod plan;
 
