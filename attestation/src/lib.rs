@@ -33,6 +33,7 @@ mod reader;
 mod refusal;
 mod register;
 pub mod saved;
+#[cfg(feature = "simulator")]
 pub mod simulator;
 mod snp;
 mod tdx;

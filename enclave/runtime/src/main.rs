@@ -39,7 +39,6 @@ use cloister_privacy::policy::Policy;
 use cloister_protocol::channel::{Identity, Notary};
 use cloister_protocol::host::Request;
 use cloister_protocol::manifest::{Bundle, ManifestError};
-use cloister_protocol::stored::FormatError;
 use cloister_protocol::{CryptoFailed, SecretKey, SigningKey, limits, link, service};
 use mimalloc::MiMalloc;
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
@@ -100,8 +99,9 @@ struct Enclave {
 enum StartError {
     #[error("cannot {0}: {1}")]
     Io(&'static str, io::Error),
+    #[cfg(feature = "simulator")]
     #[error("the simulated chip cannot be read: {0}")]
-    Chip(#[from] FormatError),
+    Chip(#[from] cloister_protocol::stored::FormatError),
     #[error(transparent)]
     NoEvidence(#[from] NoEvidence),
     #[error("cannot get {0} from the host: {1}")]
@@ -124,6 +124,7 @@ enum StartError {
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    cloister_guest::boot().await;
     let args = Args::parse();
     service::start_log();
     // The operator reads the log, and a panic's message may quote the text that caused it.

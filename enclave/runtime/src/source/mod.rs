@@ -1,27 +1,24 @@
 //! Where the enclave's evidence comes from. A verifier sees which source it was, so the operator
 //! gains nothing by choosing another.
 
-use std::fs::{self, File};
+#[cfg(feature = "simulator")]
+mod simulated;
+
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::ArgGroup;
 use cloister_attestation::device::{Agent, AzureVtpm, Tsm};
-use cloister_attestation::simulator::{self, Simulator};
-use cloister_attestation::{Attester, Hex, Made, NoEvidence, ReportData};
-use cloister_protocol::stored;
+use cloister_attestation::{Attester, Hex, NoEvidence};
 
 use crate::StartError;
 
-/// The simulator's options conflict with these. To require `--simulator` would not do: clap waives
-/// that once another source is given.
 const HARDWARE: [&str; 3] = ["tsm", "agent", "vtpm"];
 
 /// Exactly one is named: a guess could fall back on a source that the owner did not mean.
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("source").required(true).args(HARDWARE).arg("simulator"))]
+#[command(group = ArgGroup::new("source").required(true).args(HARDWARE))]
 pub struct Source {
     /// Get evidence from the kernel, through configfs-tsm.
     #[arg(long)]
@@ -35,22 +32,12 @@ pub struct Source {
     vtpm: Option<PathBuf>,
     /// With --vtpm on TDX, the instance metadata service that turns a report into a quote.
     #[arg(long, value_name = "URL", default_value = AzureVtpm::QUOTE_SERVICE)]
-    #[arg(conflicts_with_all = ["tsm", "agent", "simulator"])]
+    #[arg(conflicts_with_all = ["tsm", "agent"])]
     quote_service: String,
-    /// Get evidence from this simulated chip.
-    #[arg(long, value_name = "FILE")]
-    simulator: Option<PathBuf>,
-    /// Simulate a VM in debug mode, which every verifier refuses.
-    #[arg(long, conflicts_with_all = HARDWARE)]
-    simulate_debug: bool,
-    /// Simulate hardware that takes this long over each report, such as 1s.
-    #[arg(long, value_name = "TIME", conflicts_with_all = HARDWARE)]
-    #[arg(value_parser = humantime::parse_duration)]
-    simulate_report_time: Option<Duration>,
+    #[cfg(feature = "simulator")]
+    #[command(flatten)]
+    simulated: simulated::Simulated,
 }
-
-/// A simulator that takes as long as hardware.
-struct Slow(Simulator, Duration);
 
 impl Source {
     /// The source, once it has shown that it works.
@@ -63,32 +50,15 @@ impl Source {
     }
 
     fn chosen(&self) -> Result<Arc<dyn Attester>, StartError> {
+        #[cfg(feature = "simulator")]
+        if let Some(simulator) = self.simulated.open()? {
+            return Ok(simulator);
+        }
         Ok(match self {
             Self { tsm: true, .. } => Arc::new(Tsm::new(Tsm::REPORTS, Tsm::EVENT_LOG)),
             Self { agent: Some(at), .. } => Arc::new(Agent::new(at.unwrap_or(Agent::ADDRESS))?),
             Self { vtpm: Some(tpm), .. } => Arc::new(AzureVtpm::new(tpm, &self.quote_service)?),
-            Self { simulator: Some(chip), .. } => self.simulated(chip)?,
             _ => return Err(NoEvidence("no source is named".into()).into()),
         })
-    }
-
-    fn simulated(&self, chip: &Path) -> Result<Arc<dyn Attester>, StartError> {
-        let chip = fs::read(chip).map_err(|error| StartError::Io("read the chip", error))?;
-        let program = File::open("/proc/self/exe")
-            .and_then(simulator::measure)
-            .map_err(|error| StartError::Io("measure this program", error))?;
-        let chip = stored::decode(simulator::Chip::FORMAT, &chip)?;
-        let simulator = Simulator { chip, program, debug: self.simulate_debug };
-        Ok(match self.simulate_report_time {
-            Some(time) => Arc::new(Slow(simulator, time)),
-            None => Arc::new(simulator),
-        })
-    }
-}
-
-impl Attester for Slow {
-    fn attest(&self, data: &ReportData) -> Result<Made, NoEvidence> {
-        std::thread::sleep(self.1);
-        self.0.attest(data)
     }
 }
