@@ -16,6 +16,7 @@ mod filters;
 mod gate;
 mod host;
 mod identity;
+mod image;
 mod keeper;
 mod openai_batch;
 mod operations;
