@@ -7,6 +7,7 @@ pub mod snp;
 pub mod tdx;
 
 use std::io::{self, Read};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use aws_lc_rs::digest::SHA384;
@@ -27,6 +28,9 @@ pub use pki::Period;
 pub struct Chip {
     /// The key that signs reports, in PKCS#8.
     key: Zeroizing<Vec<u8>>,
+    /// The same, once read. Reading it takes longer than signing with it.
+    #[serde(skip)]
+    pair: OnceLock<Arc<EcdsaKeyPair>>,
     /// An unsigned report or quote, without what belongs to the VM.
     pub(crate) template: Vec<u8>,
     /// On TDX, what follows the signature in a quote.
@@ -91,7 +95,13 @@ impl Chip {
         algorithm: &'static EcdsaSigningAlgorithm,
         bytes: &[u8],
     ) -> Result<Vec<u8>, NoEvidence> {
-        let key = EcdsaKeyPair::from_pkcs8(algorithm, &self.key)?;
+        let key = match self.pair.get() {
+            Some(key) => key,
+            None => {
+                let key = EcdsaKeyPair::from_pkcs8(algorithm, &self.key)?;
+                self.pair.get_or_init(|| Arc::new(key))
+            }
+        };
         Ok(key.sign(&SystemRandom::new(), bytes)?.as_ref().to_vec())
     }
 }

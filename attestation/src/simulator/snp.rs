@@ -86,6 +86,7 @@ impl Blueprint {
         };
         Ok(Chip {
             key: super::pkcs8(&key)?,
+            pair: Default::default(),
             template: self.template(),
             certification: Vec::new(),
             root: Fingerprint::sha256(&collateral.root),

@@ -111,6 +111,7 @@ impl Blueprint {
         let chain = to_pem(&[&machine_der, &ca_der, &root_der]);
         Ok(Chip {
             key: pkcs8(&attestation_key)?,
+            pair: Default::default(),
             template: self.template()?,
             certification: self.certification(&attestation_key, &machine_key, &chain)?,
             collateral: Collateral::Intel(collateral),
