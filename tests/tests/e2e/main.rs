@@ -23,6 +23,7 @@ mod operations;
 mod placeholders;
 mod policy;
 mod proxy;
+mod reuse;
 mod review;
 mod tools;
 mod trust;

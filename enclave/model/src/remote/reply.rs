@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::time::Duration;
 
 use cloister_privacy::ProposedCall;
 use cloister_protocol::api::{Failure, Fault, Finish, Usage};
@@ -13,13 +14,16 @@ use hyper::body::Incoming;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use tokio::io::AsyncBufReadExt;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
 use crate::Reply;
 
 const MAX_CALLS: usize = 128;
+/// How long a stream may stay open after it has said that it is done.
+const LINGER: Duration = Duration::from_secs(1);
 
 /// A whole completion, or one chunk: a whole one reads like a single chunk that has everything.
 #[derive(Deserialize)]
@@ -93,6 +97,7 @@ pub(super) async fn read(
             data.push_str(part.trim());
         }
         if data == "[DONE]" {
+            tokio::spawn(read_out(lines.into_inner()));
             return progress.end();
         }
         if line.is_empty() && !data.is_empty() {
@@ -100,6 +105,11 @@ pub(super) async fn read(
         }
     }
     if progress.finish.is_some() { progress.end() } else { Err(failed("broke off")) }
+}
+
+/// To drop a body before its end would close the connection, and cost the next step a handshake.
+async fn read_out(mut rest: impl AsyncBufRead + Unpin) {
+    let _ = timeout(LINGER, tokio::io::copy_buf(&mut rest, &mut tokio::io::sink())).await;
 }
 
 /// The failure that an error response stands for. Its text is not passed on: servers quote keys.
