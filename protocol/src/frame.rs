@@ -38,8 +38,9 @@ pub fn padded(len: usize) -> usize {
 
 /// One frame.
 pub fn encode(value: &impl Serialize, limit: Limit) -> Result<Vec<u8>, FrameError> {
-    let mut frame =
-        postcard::to_extend(value, vec![0; HEADER]).map_err(|_| FrameError::Malformed)?;
+    let mut header = Vec::with_capacity(BLOCK);
+    header.resize(HEADER, 0);
+    let mut frame = postcard::to_extend(value, header).map_err(|_| FrameError::Malformed)?;
     limit.check(frame.len() - HEADER)?;
     frame.resize(padded(frame.len()), 0);
     let len = u32::try_from(frame.len() - HEADER).map_err(|_| TooLarge(limit))?;

@@ -25,7 +25,7 @@ use axum::{Json, Router};
 use cloister_protocol::api::{Failure, Fault, History, Message, Role};
 use cloister_protocol::token::{Token, TokenError};
 use futures_util::{StreamExt, stream};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
@@ -125,7 +125,8 @@ async fn chat(
     }
     loop {
         if let Part::End(answer) = turn.next().await? {
-            return Ok(Json(completion.whole(&answer)).into_response());
+            let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+            return Ok((json, completion.whole(&answer)).into_response());
         }
     }
 }

@@ -6,8 +6,9 @@ use std::time::SystemTime;
 use cloister_attestation::Root;
 use cloister_protocol::api::{Failure, Finish, Usage};
 use cloister_protocol::client_tools::Handed;
-use cloister_protocol::receipt::Call;
+use cloister_protocol::receipt::{Call, Receipt};
 use cloister_protocol::{Plaintext, batch, token};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::tools;
@@ -23,6 +24,20 @@ pub(super) struct Completion {
     model: String,
     simulated: bool,
     include_usage: bool,
+}
+
+/// An object that ends a turn. The receipt is most of a response, so it is never made a [`Value`].
+#[derive(Serialize)]
+struct Ending<'a> {
+    #[serde(flatten)]
+    object: Value,
+    cloister: Own<'a>,
+}
+
+#[derive(Serialize)]
+struct Own<'a> {
+    simulated: bool,
+    receipt: &'a Receipt,
 }
 
 /// The one entry of `/v1/models`: the agent, by its manifest's name.
@@ -46,13 +61,9 @@ impl Completion {
     }
 
     /// The response that is not streamed.
-    pub fn whole(&self, answer: &Answer) -> Value {
-        self.finished(
-            message(&answer.text, &answer.handed),
-            answer.finish,
-            answer.usage,
-            self.own(answer),
-        )
+    pub fn whole(&self, answer: &Answer) -> String {
+        let message = message(&answer.text, &answer.handed);
+        self.ending(self.finished(message, answer.finish, answer.usage, None), answer)
     }
 
     /// The response to a request of a batch. The receipt is the batch's, and only counts the calls.
@@ -64,7 +75,7 @@ impl Completion {
         notices: &[String],
     ) -> Value {
         let own = (OWN, json!({ "simulated": self.simulated, "calls": calls, "notices": notices }));
-        self.finished(message(&answer.text, &[]), answer.finish, tokens, own)
+        self.finished(message(&answer.text, &[]), answer.finish, tokens, Some(own))
     }
 
     /// The first chunk.
@@ -95,11 +106,15 @@ impl Completion {
         message: Value,
         finish: Finish,
         tokens: Usage,
-        own: (&'static str, Value),
+        own: Option<(&'static str, Value)>,
     ) -> Value {
         let choice =
             json!({ "index": 0, "message": message, "logprobs": null, "finish_reason": finish });
-        self.object("chat.completion", vec![choice], [("usage", usage(tokens)), own])
+        self.object(
+            "chat.completion",
+            vec![choice],
+            [("usage", usage(tokens))].into_iter().chain(own),
+        )
     }
 
     fn chunk(&self, delta: Value, end: Option<&Answer>) -> String {
@@ -107,16 +122,17 @@ impl Completion {
         let choice =
             json!({ "index": 0, "delta": delta, "logprobs": null, "finish_reason": finish });
         let usage = self.include_usage.then_some(("usage", Value::Null));
-        self.object(
-            CHUNK,
-            vec![choice],
-            usage.into_iter().chain(end.map(|answer| self.own(answer))),
-        )
-        .to_string()
+        let chunk = self.object(CHUNK, vec![choice], usage);
+        match end {
+            Some(answer) => self.ending(chunk, answer),
+            None => chunk.to_string(),
+        }
     }
 
-    fn own(&self, answer: &Answer) -> (&'static str, Value) {
-        (OWN, json!({ "simulated": self.simulated, "receipt": answer.receipt }))
+    fn ending(&self, object: Value, answer: &Answer) -> String {
+        let cloister = Own { simulated: self.simulated, receipt: &answer.receipt };
+        // Only a map whose keys are not text could fail, and there is none.
+        serde_json::to_string(&Ending { object, cloister }).unwrap_or_default()
     }
 
     fn object(

@@ -2,6 +2,7 @@
 //!
 //! It holds no text: only sealed bytes, the client's secrets, and hashes of messages.
 
+mod checkpoint;
 mod lineage;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use cloister_protocol::{Digest, PublicKey, token};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::Conversation;
+use checkpoint::Checkpoints;
 pub use lineage::Lineage;
 
 const VERSION: u8 = 1;
@@ -35,6 +37,7 @@ const SCHEMA: &str = "
 
 /// The conversations of every user and enclave that this account has talked to.
 pub struct Store {
+    checkpoints: Checkpoints,
     database: Connection,
     saved_bytes: usize,
 }
@@ -102,7 +105,8 @@ impl Store {
         }
         // A save outlives a crash of this process without waiting for the disk.
         database.pragma_update(None, "synchronous", "NORMAL")?;
-        let store = Self { database, saved_bytes: 0 };
+        let store =
+            Self { checkpoints: Checkpoints::new(&database, path)?, database, saved_bytes: 0 };
         store.prune(SystemTime::now(), MAX_BYTES)?;
         Ok(store)
     }
@@ -164,7 +168,9 @@ impl Store {
         self.database
             .prepare_cached("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?)")?
             .execute(params![key, expiry(), is_plain, messages, conversation])?;
-        self.saved_bytes += conversation.len() + messages.len();
+        let bytes = conversation.len() + messages.len();
+        self.checkpoints.saved(bytes);
+        self.saved_bytes += bytes;
         if self.saved_bytes > PRUNE_AFTER {
             self.saved_bytes = 0;
             self.prune(SystemTime::now(), MAX_BYTES)?;
