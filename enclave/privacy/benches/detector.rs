@@ -3,12 +3,16 @@
 //!
 //! A file is read once, in pieces of 4 KB, so that no cache can flatter it.
 
+mod verdicts;
+
 use std::error::Error;
 use std::hint::black_box;
 use std::time::Instant;
 
 use cloister_privacy::Detector;
 use cloister_privacy::detect::{find, patterns};
+
+use verdicts::Verdicts;
 
 /// In MB/s.
 const DEFAULT_TARGET: f64 = 30.0;
@@ -23,10 +27,11 @@ const FLOODS: &str = "1|1 |12 |1234 |1.|@|a@|:|password=|pin=|password=“a |---
 fn main() -> Result<(), Box<dyn Error>> {
     let detector = Detector::default();
     let mask = |text: &str| drop(black_box(detector.mask(text)));
-    let mut missed = Vec::new();
-    println!("first use: {:.1} ms", 1e3 * seconds(mask, "Call Ana Ruiz on 212-555-0187."));
+    let mut verdicts = Verdicts::default();
+    println!("First use: {:.1} ms\n", 1e3 * seconds(mask, "Call Ana Ruiz on 212-555-0187."));
 
-    println!("{:<24} {:>9} {:>9} {:>9}  MB/s", "", "patterns", "detector", "masking");
+    println!("| MB/s | Patterns | Detector | Masking | {PATTERN_TARGET} and {DEFAULT_TARGET} |");
+    println!("|---|---|---|---|---|");
     for path in std::env::args().skip(1).filter(|it| !it.starts_with("--")) {
         let text = std::fs::read_to_string(&path)?;
         let speed = |work: &dyn Fn(&str)| {
@@ -34,20 +39,21 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         let alone = speed(&|text| drop(black_box(patterns(text))));
         let (whole, masking) = (speed(&|text| drop(black_box(find(text)))), speed(&mask));
-        println!("{path:<24} {alone:>9.0} {whole:>9.0} {masking:>9.0}");
-        missed.extend((alone < PATTERN_TARGET || whole < DEFAULT_TARGET).then_some(path));
+        let verdict = verdicts.judge(alone >= PATTERN_TARGET && whole >= DEFAULT_TARGET);
+        println!("| {path} | {alone:.0} | {whole:.0} | {masking:.0} | {verdict} |");
     }
 
     let floods = FLOODS.split('|').map(|unit| {
-        (format!("{unit:?}"), [4 << 20, 16 << 20].map(|bytes| unit.repeat(bytes / unit.len())))
+        (format!("`{unit:?}`"), [4 << 20, 16 << 20].map(|bytes| unit.repeat(bytes / unit.len())))
     });
     let values = ("100,000 values".to_owned(), [25_000, 100_000].map(distinct_values));
+    println!("\n| Flood | 4 MiB | 16 MiB | At most {LINEAR} times as long |\n|---|---|---|---|");
     for (name, texts) in floods.chain([values]) {
         let [small, large] = texts.map(|text| seconds(mask, &text));
-        println!("{name:<24} 4 MiB {small:>6.3} s   16 MiB {large:>6.3} s");
-        missed.extend((large > LINEAR * small).then_some(name));
+        let verdict = verdicts.judge(large <= LINEAR * small);
+        println!("| {name} | {small:.3} s | {large:.3} s | {verdict} |");
     }
-    if missed.is_empty() { Ok(()) } else { Err(format!("missed: {}", missed.join(", ")).into()) }
+    verdicts.finish()
 }
 
 fn pieces(mut text: &str) -> impl Iterator<Item = &str> {

@@ -3,6 +3,8 @@
 //!
 //! Each case runs in a process of its own, so that its peak memory is its own.
 
+mod verdicts;
+
 use std::error::Error;
 use std::fmt::Write;
 use std::process::Command;
@@ -14,6 +16,8 @@ use cloister_privacy::{Conversation, Detector};
 use cloister_protocol::SecretKey;
 use cloister_protocol::api::{History, Message, Question, Role};
 use cloister_protocol::manifest::Manifest;
+
+use verdicts::Verdicts;
 
 /// In MB/s and in MiB. They hold where little is kept.
 const SPEED_TARGET: f64 = 100.0;
@@ -38,13 +42,16 @@ fn main() -> Outcome<()> {
     if let Some(case) = CASES.into_iter().find(|(name, ..)| env::args().any(|it| it == *name)) {
         return measure(case, mib << 20);
     }
-    println!("{:<20} {:>8} {:>10} {:>12}", format!("{mib} MiB"), "MB/s", "extra MiB", "bytes kept");
-    let mut missed = Vec::new();
+    println!(
+        "| {mib} MiB | MB/s | Extra MiB | Bytes kept | {SPEED_TARGET} MB/s in {MEMORY_TARGET} MiB |"
+    );
+    println!("|---|---|---|---|---|");
+    let mut verdicts = Verdicts::default();
     for (name, ..) in CASES {
         let status = Command::new(env::current_exe()?).args([name, &mib.to_string()]).status()?;
-        missed.extend((!status.success()).then_some(name));
+        verdicts.judge(status.success());
     }
-    if missed.is_empty() { Ok(()) } else { Err(format!("missed: {}", missed.join(", ")).into()) }
+    verdicts.finish()
 }
 
 fn measure((name, has_target, rules): (&str, bool, &str), bytes: usize) -> Outcome<()> {
@@ -70,9 +77,11 @@ fn measure((name, has_target, rules): (&str, bool, &str), bytes: usize) -> Outco
     let speed = body.len() as f64 / 1e6 / start.elapsed().as_secs_f64();
     let extra = memory("VmHWM:")? - before;
 
-    println!("{name:<20} {speed:>8.0} {extra:>10.1} {kept:>12}");
-    let is_met = !has_target || (speed >= SPEED_TARGET && extra < MEMORY_TARGET);
-    if is_met { Ok(()) } else { Err("a target is missed".into()) }
+    let mut verdicts = Verdicts::default();
+    let is_met = speed >= SPEED_TARGET && extra < MEMORY_TARGET;
+    let verdict = if has_target { verdicts.judge(is_met) } else { "" };
+    println!("| {name} | {speed:.0} | {extra:.1} | {kept} | {verdict} |");
+    verdicts.finish()
 }
 
 /// Rows of about 170 bytes, in which every name and email address is another.

@@ -1,6 +1,8 @@
 //! Measures the gate with 100 tools on one core: with roles alone, with a Cedar policy, and with
 //! skills too. Fails if a target is missed. An argument sets the number of rounds.
 
+mod verdicts;
+
 use std::error::Error;
 use std::hint::black_box;
 use std::time::{Duration, Instant, SystemTime};
@@ -11,6 +13,8 @@ use cloister_protocol::SecretKey;
 use cloister_protocol::api::{History, Message, Question, Role};
 use cloister_protocol::manifest::Manifest;
 use cloister_protocol::token::User;
+
+use verdicts::Verdicts;
 
 const TARGET: Duration = Duration::from_micros(50);
 const TOOLS: usize = 100;
@@ -30,17 +34,19 @@ forbid (principal, action == Action::"write", resource)
 
 fn main() -> Result<(), Box<dyn Error>> {
     let rounds = std::env::args().skip(1).find_map(|it| it.parse().ok()).unwrap_or(2000);
-    println!("median µs{:>19} {:>12} {:>12}", "a call", "an offer", "first offer");
-    let mut missed = Vec::new();
+    println!(
+        "| Rules | A call | A turn's offer | A user's first offer | {TARGET:?} for the first two |"
+    );
+    println!("|---|---|---|---|---|");
+    let mut verdicts = Verdicts::default();
     for (name, has_policy, has_skills) in
         [("roles", false, false), ("Cedar", true, false), ("Cedar, 10 skills", true, true)]
     {
-        let times = measure(&manifest(has_policy, has_skills)?, rounds)?;
-        let [call, offer, first] = times.map(|time| time.as_secs_f64() * 1e6);
-        println!("{name:<18} {call:>9.1} {offer:>12.1} {first:>12.1}");
-        missed.extend(times.iter().take(2).any(|&time| time > TARGET).then_some(name));
+        let [call, offer, first] = measure(&manifest(has_policy, has_skills)?, rounds)?;
+        let verdict = verdicts.judge(call.max(offer) <= TARGET);
+        println!("| {name} | {call:.1?} | {offer:.1?} | {first:.1?} | {verdict} |");
     }
-    if missed.is_empty() { Ok(()) } else { Err(format!("missed: {}", missed.join("; ")).into()) }
+    verdicts.finish()
 }
 
 fn manifest(has_policy: bool, has_skills: bool) -> Result<Manifest, Box<dyn Error>> {

@@ -56,7 +56,7 @@ fn main() -> ExitCode {
     }
     println!(
         "\nTargets of {SNP_TARGET} times sev, and {TDX_TARGET} times dcap-qvl for a further quote: {}",
-        if met { "met" } else { "MISSED" }
+        if met { "met" } else { "**missed**" }
     );
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,28 +1,20 @@
 //! Rows a minute through `cloister batch` on the embedded model, beside `llama-server` on the same
 //! weights and threads. `docs/embedded-model.md` has the variables that it reads.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a benchmark fails by panicking")]
 
-use std::net::TcpListener;
-use std::path::Path;
-use std::process::{ExitCode, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::fs;
 
-use cloister_protocol::manifest::Weights;
 use cloister_protocol::schema::Schema;
-use cloister_tests::World;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::process::Command;
+
+use crate::llama::{self, GUIDANCE, Server, setting};
+use crate::measure::{Processes, timed};
+use crate::report::{Targets, table};
 
 /// The slots and further options of each set-up. A unified cache only slows it down.
 const SETUPS: &str = "1; 4 -no-kvu -fa off; 8 -no-kvu -fa off";
 const TEXT_TOKENS: u32 = 16;
 
-/// What Cloister puts into the system message, so that both read the same.
-const GUIDANCE: &str = "Private values are replaced by placeholders of the form [KIND_n]. Treat \
-each as the real value: copy it exactly, brackets included, into tool calls and answers, and never \
-invent one.";
 const FIELDS: &str = r#"
 
 Give your final answer as a JSON object with these fields:
@@ -66,69 +58,47 @@ enum Answers {
 /// there is one thread: several spin while they wait for each other.
 type Time = [f64; 2];
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    let Ok(server) = env::var("LLAMA_SERVER") else {
-        eprintln!("skipped: set LLAMA_SERVER to a llama-server built with AVX2");
-        return ExitCode::SUCCESS;
-    };
-    let setting = |name, default: &str| env::var(name).unwrap_or(default.into());
+pub async fn run(targets: &mut Targets) {
     let model = setting("BENCH_MODEL", "smollm2-135m-instruct");
     let messages = Vec::from_iter((0..setting("BENCH_ROWS", "256").parse().unwrap()).map(message));
-    let weights = Weights::BuiltIn(Some(model.clone()));
-    let weights = cloister::weights::obtain(&weights, Path::new(".")).await.unwrap().path;
 
-    println!("{} rows on {model}\n", messages.len());
-    println!("| Answers | Program | Rows a minute | Rows a CPU minute |\n|---|---|---|---|");
-    let mut verdicts = Vec::new();
+    let rows = format!("{} rows on {model}", messages.len());
+    table(&format!("Answers, {rows} | Program | Rows a minute | Rows a CPU minute"));
     for (name, kinds, target) in [
         ("Free text", &[Answers::Text][..], 1.0),
         ("Schema", &[Answers::Schema, Answers::Compact], 2.0),
     ] {
         let report = |program: &str, time: Time| {
-            let rates = time.map(|seconds| messages.len() as f64 * 60.0 / seconds);
-            println!("| {name} | {program} | {:.1} | {:.1} |", rates[0], rates[1]);
-            rates
+            let [rate, by_cpu] = time.map(|seconds| messages.len() as f64 * 60.0 / seconds);
+            println!("| {name} | {program} | {rate:.1} | {by_cpu:.1} |");
+            rate
         };
         let ours = report("`cloister batch`", cloister(&model, &messages, kinds[0]).await);
-        let mut best = [0.0_f64; 2];
+        let mut best = 0.0_f64;
         for &answers in kinds {
             for setup in setting("BENCH_SETUPS", SETUPS).split(';').map(str::trim) {
-                let time = llama(&server, &weights, setup, &messages, answers).await;
+                let time = llama(Server::start(&model, setup).await, &messages, answers).await;
                 let how = if answers == Answers::Compact { ", compact grammar" } else { "" };
-                let theirs = report(&format!("`llama-server -np {setup}`{how}"), time);
-                best = [0, 1].map(|at| best[at].max(theirs[at]));
+                best = best.max(report(&format!("`llama-server -np {setup}`{how}"), time));
             }
         }
-        verdicts.push((name, target, [0, 1].map(|at| ours[at] / best[at])));
-    }
-    println!();
-    for (name, target, [lead, by_cpu]) in &verdicts {
-        let verdict = if lead >= target { "met" } else { "MISSED" };
-        println!(
-            "{name}: {lead:.2} times the best set-up ({by_cpu:.2} by CPU time); target of {target}: {verdict}"
+        targets.add(
+            &format!("Embedded rows a minute, {}", name.to_lowercase()),
+            [format!("{ours:.1}, {:.2} times", ours / best), format!("`llama-server`, {best:.1}")],
+            &format!("{target} times"),
+            ours >= target * best,
         );
     }
-    let met = verdicts.iter().all(|(_, target, [lead, _])| lead >= target);
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Times `work`, and the processor's time in the process `pid` meanwhile.
-async fn time(pid: i32, work: impl Future<Output = ()>) -> Time {
-    let cpu = || {
-        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-        let user_and_system = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2);
-        user_and_system.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
-    };
-    let (start, before) = (Instant::now(), cpu());
-    work.await;
-    [start.elapsed().as_secs_f64(), cpu() - before]
+async fn time(process: Processes, work: impl Future<Output = ()>) -> Time {
+    let before = process.cpu();
+    [timed(work).await, process.cpu() - before].map(|time| time.as_secs_f64())
 }
 
 /// The time of the whole command, on an enclave that has read nothing yet.
 async fn cloister(model: &str, messages: &[String], answers: Answers) -> Time {
-    let mut world = World::prepare(&format!("name = 'bench'\n[model]\nname = '{model}'")).await;
-    world.launch(&["--listen", "127.0.0.1:0"]).await;
+    let mut world = llama::enclave(model).await;
     fs::write(world.path("in.csv"), format!("message\n\"{}\"\n", messages.join("\"\n\""))).unwrap();
     fs::write(world.path("schema.json"), schema().to_string()).unwrap();
     let mut command = world.cloister(&["batch", "in.csv", "--prompt", PROMPT, "--out", "out.csv"]);
@@ -140,45 +110,23 @@ async fn cloister(model: &str, messages: &[String], answers: Answers) -> Time {
         let output = command.output().await.unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     };
-    time(world.up().processes("cloister-enclave\0")[0].as_raw_pid(), run).await
+    time(Processes(world.up().processes("cloister-enclave\0")), run).await
 }
 
-/// The time of all requests, on a server that has read nothing yet.
-async fn llama(
-    server: &str,
-    weights: &Path,
-    setup: &str,
-    messages: &[String],
-    answers: Answers,
-) -> Time {
-    let slots: usize = setup.split(' ').next().unwrap().parse().unwrap();
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let threads = thread::available_parallelism().unwrap().get().min(16);
-    let (port, context) = (address.port(), 1024 * slots);
-    let options = format!("--offline --host 127.0.0.1 --port {port} -t {threads} -c {context}");
-    let mut command = Command::new(server);
-    command.arg("-m").arg(weights).args(format!("{options} -cram 0 -np {setup}").split(' '));
-    let mut child = command.stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    let health = || client.get(format!("http://{address}/health")).send();
-    while !health().await.is_ok_and(|reply| reply.status().is_success()) {
-        assert!(child.try_wait().unwrap().is_none(), "llama-server did not start with {setup}");
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
-
+/// The time of all requests.
+async fn llama(mut server: Server, messages: &[String], answers: Answers) -> Time {
     let schema = Schema::try_from(schema()).unwrap();
     let ask = async |message: &String| {
-        let post = client.post(format!("http://{address}/v1/chat/completions"));
-        let reply: Value =
-            post.json(&request(message, answers)).send().await.unwrap().json().await.unwrap();
+        let reply = server.caller.chat(request(message, answers).to_string()).await;
+        let reply: Value = reply.json().await.unwrap();
         let text = reply["choices"][0]["message"]["content"].as_str().unwrap();
         if answers != Answers::Text {
             schema.check(&text.parse().unwrap()).unwrap();
         }
     };
-    let run = stream::iter(messages).for_each_concurrent(slots, ask);
-    let time = time(child.id().unwrap().cast_signed(), run).await;
-    child.kill().await.unwrap();
+    let run = stream::iter(messages).for_each_concurrent(server.slots, ask);
+    let time = time(Processes::child(&server.child), run).await;
+    server.child.kill().await.unwrap();
     time
 }
 
