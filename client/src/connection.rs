@@ -21,7 +21,7 @@ use tokio::io::AsyncRead;
 use tokio::net::TcpStream;
 use tokio_util::io::StreamReader;
 
-use crate::Error;
+use crate::{Error, Profile};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// The enclave takes 16 KiB of headers in all.
@@ -133,6 +133,11 @@ pub async fn survey(
 ) -> Result<(Trust, Enclave), Error> {
     let surveyed = Trust::survey(dial(address).await?, policy, expected, SystemTime::now()).await;
     surveyed.map_err(|error| Error::channel(address, error))
+}
+
+/// Verifies the enclave that `profile` names. It sends no request, and notes nothing down.
+pub async fn probe(profile: &Profile) -> Result<Arc<Enclave>, Error> {
+    Ok(Connection::open(&profile.address, &profile.anchor()).await?.enclave)
 }
 
 async fn dial(address: &str) -> Result<TcpStream, Error> {

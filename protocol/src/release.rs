@@ -1,9 +1,10 @@
-//! The owner's signature on the code and the manifest that an enclave runs.
+//! The code and the manifest that an enclave runs, and the owner's signature on them.
 
-use cloister_attestation::Measurement;
+use cloister_attestation::{Claims, Measurement, Policy, Registers, Verifier};
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
+use crate::channel::Trust;
 use crate::receipt::{Signable, Signed};
 
 /// A [`Release`] under the owner's signature. The keeper makes a new one with each lease.
@@ -20,6 +21,54 @@ pub struct Release {
     pub expires: u64,
 }
 
+/// All that evidence says of an enclave's code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Code {
+    measurement: Measurement,
+    registers: Registers,
+}
+
 impl Signable for Release {
     const LABEL: &'static str = "cloister release";
+}
+
+impl Code {
+    /// Of `registers` it keeps those that hold the workload. The others describe the machine.
+    pub fn new(measurement: Measurement, mut registers: Registers) -> Self {
+        registers.retain(|register, _| register.holds_workload());
+        Self { measurement, registers }
+    }
+
+    /// What a machine has signed.
+    pub fn of(claims: &Claims) -> Self {
+        Self::new(claims.measurement, claims.registers.clone())
+    }
+
+    /// What `trust` asks for.
+    pub fn trusted_by(trust: &Trust) -> Self {
+        Self::new(trust.measurement, trust.verifier.policy().registers.clone())
+    }
+
+    /// The launch digest, or MRTD.
+    pub fn measurement(&self) -> Measurement {
+        self.measurement
+    }
+
+    /// The registers that hold the workload where the measurement does not.
+    pub fn registers(&self) -> &Registers {
+        &self.registers
+    }
+
+    /// `policy`, with this code's registers in place of any other's.
+    pub fn pin(&self, mut policy: Policy) -> Policy {
+        policy.registers.retain(|register, _| !register.holds_workload());
+        policy.registers.extend(self.registers.clone());
+        policy
+    }
+
+    /// What accepts this code under `manifest`, on a machine that passes `policy`.
+    pub fn trust(&self, manifest: Digest, policy: &Policy) -> Trust {
+        let verifier = Verifier::new(self.pin(policy.clone()));
+        Trust { verifier, measurement: self.measurement, manifest }
+    }
 }

@@ -6,7 +6,7 @@ use cloister_attestation::{Claims, Measurement};
 use serde::Deserialize;
 
 use super::{EnclaveId, Head, Link, Note, Seal, Stamped, enclave_id};
-use crate::channel::{Anchor, Trust, Untrusted, Voucher};
+use crate::channel::{Anchor, Untrusted, Voucher};
 use crate::receipt::Signed;
 use crate::{Digest, PublicKey};
 
@@ -174,10 +174,7 @@ impl<'t> Check<'t> {
         let voucher = Voucher::from_text(evidence).map_err(|_| Defect::Unreadable)?;
         let time = humantime::parse_rfc3339(&note.time).map_err(|_| Defect::Unreadable)?;
         let (key, manifest) = (voucher.binding.key, voucher.binding.manifest);
-        let under_its_manifest = |anchor: &Anchor| match anchor {
-            Anchor::Pinned(trust) => Trust { manifest, ..trust.clone() }.check(&voucher, time),
-            Anchor::Owner { .. } => anchor.check(&voucher, time),
-        };
+        let under_its_manifest = |anchor: &Anchor| anchor.check_code(&voucher, time);
         let as_exporter = any_of(self.trusted, |anchor| anchor.check(&voucher, time));
         let measurement = match &as_exporter {
             Ok(verified) => verified.claims().measurement,

@@ -14,6 +14,8 @@ use crate::token::seconds;
 pub enum Anchor {
     /// The verifier itself.
     Pinned(Trust),
+    /// The verifier itself, which accepts any of these releases.
+    Several(Vec<Trust>),
     /// The holder of a key, for as long as each of its signatures lasts.
     Owner {
         /// What is asked of the machine. The owner has no say in it.
@@ -66,6 +68,18 @@ impl Anchor {
         self.trust(voucher, time)?.check(voucher, time)
     }
 
+    /// The same, but pinned code passes under any manifest.
+    pub fn check_code(&self, voucher: &Voucher, time: SystemTime) -> Result<Verified, Untrusted> {
+        let unbound = |trust: &Trust| Trust { manifest: voucher.binding.manifest, ..trust.clone() };
+        match self {
+            Self::Pinned(trust) => unbound(trust).check(voucher, time),
+            Self::Several(all) => {
+                Self::Several(all.iter().map(unbound).collect()).check(voucher, time)
+            }
+            Self::Owner { .. } => self.check(voucher, time),
+        }
+    }
+
     /// How long after `now` the signature in `voucher` ends. A pin never does.
     pub fn lasts(&self, voucher: &Voucher, now: SystemTime) -> Option<Duration> {
         let Self::Owner { key, .. } = self else { return None };
@@ -77,12 +91,27 @@ impl Anchor {
     pub(super) fn trust(&self, voucher: &Voucher, time: SystemTime) -> Result<Trust, Untrusted> {
         match self {
             Self::Pinned(trust) => Ok(trust.clone()),
+            Self::Several(all) => nearest(all, voucher, time).cloned(),
             Self::Owner { verifier, key } => {
                 let &Release { measurement, manifest, .. } = signed(key, voucher, time)?;
                 Ok(Trust { verifier: verifier.clone(), measurement, manifest })
             }
         }
     }
+}
+
+/// The one of `trusted` that `voucher` passes. If it passes none, the nearest says why.
+fn nearest<'t>(
+    trusted: &'t [Trust],
+    voucher: &Voucher,
+    time: SystemTime,
+) -> Result<&'t Trust, Untrusted> {
+    let for_manifest = || trusted.iter().filter(|it| it.manifest == voucher.binding.manifest);
+    for_manifest()
+        .find(|trust| trust.check(voucher, time).is_ok())
+        .or(for_manifest().next_back())
+        .or(trusted.last())
+        .ok_or(Untrusted::Nobody)
 }
 
 fn signed<'a>(

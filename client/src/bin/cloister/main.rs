@@ -8,12 +8,15 @@ mod check;
 mod connector;
 mod console;
 mod describe;
+mod doctor;
 mod draft;
 mod exit;
+mod init;
 mod keeper;
 mod known;
 mod lists;
 mod mask;
+mod measure;
 mod policy;
 mod proxy;
 mod receipt;
@@ -30,7 +33,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use cloister::{Client, Profile};
 
 use exit::Exit;
@@ -56,6 +59,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a manifest to start from, and make the owner's keys.
+    Init(init::Args),
     /// Run a keeper, a host and a simulated enclave on this machine.
     Up(up::Args),
     /// Print a token for a user.
@@ -96,6 +101,12 @@ enum Command {
     Keeper(Box<keeper::Args>),
     /// Let verified enclaves reach tools on this network.
     Connector(Box<connector::Args>),
+    /// Predict what an image's evidence will say of its code, and write those reference values.
+    Measure(Box<measure::Args>),
+    /// Say what this machine lacks, and how to get it.
+    Doctor(doctor::Args),
+    /// Print a script that completes these commands in a shell.
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main]
@@ -114,6 +125,7 @@ async fn run(command: Command, profile: Option<PathBuf>) -> Result<(), Exit> {
     };
     let profile = || Ok::<_, Exit>(Profile::load(path()?)?);
     match command {
+        Command::Init(args) => init::run(args),
         Command::Up(args) => up::run(args).await,
         Command::Token(args) => token::run(args),
         Command::Ask(args) => ask::run(args, profile()?).await,
@@ -132,6 +144,14 @@ async fn run(command: Command, profile: Option<PathBuf>) -> Result<(), Exit> {
         Command::Draft(args) => draft::run(args).await,
         Command::Keeper(args) => keeper::run(*args).await,
         Command::Connector(args) => connector::run(*args, path()).await,
+        Command::Measure(args) => measure::run(*args).await,
+        Command::Doctor(args) => doctor::run(args, path().ok()).await,
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, as into a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "cloister", &mut script);
+            Ok(terminal::result(&String::from_utf8(script)?)?)
+        }
     }
 }
 

@@ -1,15 +1,41 @@
-//! The flags with which `verify` and `trust` change a policy.
+//! The flags with which commands name code and change a policy.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cloister_attestation::{Feature, Fingerprint, HexBytes, Policy, Register, TcbStatus, Waiver};
+use cloister_attestation::{
+    Feature, Fingerprint, HexBytes, Measurement, Policy, Register, Registers, TcbStatus, Waiver,
+};
+use cloister_protocol::release::Code;
 use cloister_protocol::toml_file;
 use strum::VariantNames;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 
 use crate::exit::{Context, Exit};
+use crate::measure::Reference;
+
+#[derive(clap::Args)]
+pub struct CodeFlags {
+    /// The code that the enclave must run, as `cloister measure` wrote it.
+    #[arg(long, value_name = "FILE")]
+    reference: Option<PathBuf>,
+    /// The same as one value, from its owner or a build of your own. On TDX it is only MRTD.
+    #[arg(long, value_name = "HEX", conflicts_with = "reference")]
+    measurement: Option<Measurement>,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+/// As much of the code as the flags name.
+pub struct Named {
+    pub measurement: Option<Measurement>,
+    /// Of those that hold the workload.
+    pub registers: Registers,
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Policy")]
@@ -45,6 +71,38 @@ pub struct PolicyFlags {
     /// Accept the simulator with this root. A simulator protects nothing.
     #[arg(long, value_name = "ROOT")]
     simulator: Option<Fingerprint>,
+}
+
+impl CodeFlags {
+    /// The policy has the named registers pinned.
+    pub fn change(self, policy: Policy) -> Result<(Named, Policy), Exit> {
+        let pinned = self.policy.register.iter().filter(|(register, _)| register.holds_workload());
+        let registers: Registers = pinned.cloned().collect();
+        let policy = self.policy.change(policy)?;
+        let Some(path) = self.reference else {
+            return Ok((Named { measurement: self.measurement, registers }, policy));
+        };
+        if let Some(register) = registers.keys().next() {
+            return Err(Exit::wrong_call(format_args!(
+                "--reference names all of the code, so leave out --register {register}"
+            )));
+        }
+        let code = Reference::read(&path)?.into_code();
+        let (measurement, registers) = (Some(code.measurement()), code.registers().clone());
+        Ok((Named { measurement, registers }, code.pin(policy)))
+    }
+}
+
+impl Named {
+    pub fn is_empty(&self) -> bool {
+        self.measurement.is_none() && self.registers.is_empty()
+    }
+
+    /// With the rest taken from `code`.
+    pub fn over(self, code: &Code) -> Code {
+        let registers = code.registers().clone().into_iter().chain(self.registers).collect();
+        Code::new(self.measurement.unwrap_or(code.measurement()), registers)
+    }
 }
 
 impl PolicyFlags {
@@ -92,6 +150,12 @@ fn status(name: &str) -> Result<TcbStatus, String> {
         let names = TcbStatus::VARIANTS.iter().filter(|name| allowed(name).is_some());
         format!("a policy can accept only {}", names.copied().collect::<Vec<_>>().join(", "))
     })
+}
+
+pub fn rfc3339(text: &str) -> Result<SystemTime, &'static str> {
+    let time = OffsetDateTime::parse(text.trim(), &Rfc3339);
+    time.map(Into::into)
+        .map_err(|_| "expected a date, a time and a zone, as in 2026-07-01T00:00:00Z")
 }
 
 fn pin(text: &str) -> Result<(Register, HexBytes), String> {

@@ -35,8 +35,8 @@ impl Played {
         let chip = Chip::generate(Platform::Tdx).unwrap();
         let simulator = Simulator { chip, program: Hex([1; 48]), debug: false };
         let ((measurement, policy), manifest) = (simulator.reference(), bundle.digest());
-        let (address, token, owner) = Default::default();
-        let profile = Profile { address, measurement, manifest, token, policy, owner };
+        let (address, token, owner, also) = Default::default();
+        let profile = Profile { address, measurement, manifest, token, policy, owner, also };
         let [key, owner] =
             [(); 2].map(|()| SigningKey::from_seed(&SecretKey::generate().unwrap()).unwrap());
         let notary = Notary::start(Arc::new(simulator), NoVendor);

@@ -10,6 +10,7 @@ use cloister_attestation::Measurement;
 use cloister_protocol::channel::Anchor;
 
 use crate::exit::{Context, Exit};
+use crate::measure::Reference;
 use crate::{describe, terminal};
 
 #[derive(clap::Args)]
@@ -33,6 +34,9 @@ struct Verify {
     /// Also accept enclaves that ran this code.
     #[arg(long, value_name = "HEX")]
     measurement: Vec<Measurement>,
+    /// The same, as `cloister measure` wrote it.
+    #[arg(long, value_name = "FILE")]
+    reference: Vec<PathBuf>,
     /// Also accept what this earlier profile does: its code, its policy and its manifest.
     #[arg(long, value_name = "PROFILE")]
     earlier: Vec<PathBuf>,
@@ -56,10 +60,15 @@ async fn export(profile: Profile) -> Result<(), Exit> {
     Ok(())
 }
 
-fn verify(Verify { file, measurement, earlier }: Verify, profile: &Profile) -> Result<(), Exit> {
+fn verify(args: Verify, profile: &Profile) -> Result<(), Exit> {
+    let Verify { file, measurement, reference, earlier } = args;
     let mut trusted = vec![profile.anchor()];
     let other_code = |measurement| Anchor::Pinned(Trust { measurement, ..profile.trust() });
     trusted.extend(measurement.into_iter().map(other_code));
+    for path in reference {
+        let code = Reference::read(&path)?.into_code();
+        trusted.push(Anchor::Pinned(code.trust(profile.manifest, &profile.policy)));
+    }
     for path in earlier {
         trusted.push(Profile::load(&path)?.anchor());
     }
@@ -71,7 +80,7 @@ fn verify(Verify { file, measurement, earlier }: Verify, profile: &Profile) -> R
         let exit = match error {
             VerifyError::Flawed(Flaw { defect: Defect::Evidence(_), .. }) => Exit::refused(error)
                 .with_hint(
-                    "for a release that you once trusted: --measurement HEX or --earlier PROFILE",
+                    "for a release that you once trusted: --reference FILE, --measurement HEX or --earlier PROFILE",
                 ),
             _ => Exit::failed(error),
         };

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use cloister_attestation::{Measurement, Policy};
+use cloister_attestation::Policy;
 use cloister_keeper::{Allowed, Records, Secrets};
+use cloister_protocol::release::Code;
 use humantime::format_rfc3339_seconds;
 
 use crate::describe::row;
 use crate::exit::Exit;
-use crate::policy::PolicyFlags;
+use crate::policy::CodeFlags;
 use crate::source::Source;
 use crate::state::{self, State};
 use crate::terminal::{self, one_line};
@@ -17,9 +18,6 @@ use crate::terminal::{self, one_line};
 pub struct Allow {
     /// The manifest.
     manifest: PathBuf,
-    /// The code that its enclaves must run.
-    #[arg(long, value_name = "HEX")]
-    measurement: Measurement,
     /// Where to write the bundle, for `cloister-host --manifest`.
     #[arg(long, value_name = "FILE")]
     bundle: PathBuf,
@@ -27,11 +25,15 @@ pub struct Allow {
     #[arg(long)]
     keep_secrets: bool,
     #[command(flatten)]
-    policy: PolicyFlags,
+    code: CodeFlags,
 }
 
 pub async fn allow(state: &State, args: Allow) -> Result<(), Exit> {
-    let (records, policy) = (state.records()?, args.policy.change(Policy::default())?);
+    let (code, policy) = args.code.change(Policy::default())?;
+    let measurement = code.measurement.ok_or(Exit::wrong_call(
+        "name the code with --reference FILE, which `cloister measure` writes, or --measurement HEX",
+    ))?;
+    let records = state.records()?;
     let source = Source::read(&args.manifest)?.with_servers()?;
     let (bundle, models) = source.bundle(&records.keys()?).await?;
     let secrets = match args.keep_secrets {
@@ -39,7 +41,7 @@ pub async fn allow(state: &State, args: Allow) -> Result<(), Exit> {
         false => Secrets::named(bundle.manifest()),
     };
     state::write(&args.bundle, bundle.bytes())?;
-    let id = records.allow(&bundle, args.measurement, &policy, &secrets)?;
+    let id = records.allow(&bundle, measurement, &policy, &secrets)?;
 
     let mut lines = vec![format!("release {id}"), row("manifest", bundle.digest())];
     lines.extend(models.weights.iter().map(|file| row("weights", file.display())));
@@ -59,6 +61,8 @@ pub fn list(records: &Records) -> Result<(), Exit> {
         let (name, since) = (one_line(&name), format_rfc3339_seconds(since));
         lines.push(format!("release {id} \"{name}\", {state} {since}"));
         lines.extend([row("manifest", trust.manifest), row("measurement", trust.measurement)]);
+        let code = Code::trusted_by(&trust);
+        lines.extend(code.registers().iter().map(|(register, value)| row(register, value)));
         let simulator = trust.verifier.policy().simulator;
         lines.extend(simulator.map(|root| row("simulator", root)));
         lines.extend((keeper != newest).then(|| row("keeper key", "an earlier one")));

@@ -18,6 +18,7 @@ use serde_json::Value;
 pub use self::describe::in_short;
 use self::said::Said;
 use crate::exit::{Context, Exit};
+use crate::measure::Reference;
 use crate::terminal;
 
 #[derive(clap::Subcommand)]
@@ -32,14 +33,23 @@ pub enum Command {
         /// Trust this code in place of the profile's.
         #[arg(long, value_name = "HEX")]
         measurement: Option<cloister_attestation::Measurement>,
+        /// The same, as `cloister measure` wrote it.
+        #[arg(long, value_name = "FILE", conflicts_with = "measurement")]
+        reference: Option<PathBuf>,
     },
 }
 
 pub fn run(
-    Command::Verify { file, manifest, measurement }: Command,
+    Command::Verify { file, manifest, mut measurement, reference }: Command,
     mut profile: Profile,
 ) -> Result<(), Exit> {
-    profile.owner.take_if(|_| manifest.is_some() || measurement.is_some());
+    if let Some(path) = reference {
+        let code = Reference::read(&path)?.into_code();
+        (measurement, profile.policy) = (Some(code.measurement()), code.pin(profile.policy));
+    }
+    if manifest.is_some() || measurement.is_some() {
+        (profile.owner, profile.also) = Default::default();
+    }
     profile.manifest = manifest.unwrap_or(profile.manifest);
     profile.measurement = measurement.unwrap_or(profile.measurement);
     let shown = file.display();
@@ -91,7 +101,9 @@ fn check<'r, A: Signable>(
         Exit::refused(format_args!(
             "the receipt is not from an enclave that the profile trusts: {untrusted}"
         ))
-        .with_hint("for one that you trusted then, name it with --manifest or --measurement")
+        .with_hint(
+            "for one that you trusted then, name it with --manifest, --measurement or --reference",
+        )
     })?;
     crate::describe::note_simulator(verified.claims());
     (manifest == voucher.binding.manifest).then_some(account).ok_or_else(changed)

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 use std::time::Duration;
 
-use cloister::Trust;
+use cloister::{Also, Trust};
 use cloister_protocol::PublicKey;
 use cloister_protocol::manifest::Bundle;
 use similar::TextDiff;
 
 use super::draft::Before;
-use crate::describe::{Sentence, allows};
+use crate::describe::{Sentence, allows, row};
 use crate::exit::Exit;
 use crate::known;
 use crate::terminal::one_line;
@@ -54,6 +54,19 @@ pub fn since(
         }
     }
     Ok(lines)
+}
+
+/// Names the releases that a profile stops trusting.
+pub fn dropped(releases: &[Also]) -> Vec<String> {
+    releases.iter().flat_map(|release| of_release("No longer trusted:", release)).collect()
+}
+
+/// The manifest and the code of `release`, under `heading`.
+pub fn of_release(heading: &str, release: &Also) -> Vec<String> {
+    let mut lines = vec![heading.into(), row("manifest", release.manifest)];
+    lines.push(row("measurement", release.measurement));
+    lines.extend(release.registers.iter().map(|(register, value)| row(register, value)));
+    lines
 }
 
 fn between(old: &Bundle, new: &Bundle) -> Vec<String> {

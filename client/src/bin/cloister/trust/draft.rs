@@ -4,18 +4,19 @@
 use std::io;
 use std::path::Path;
 
-use cloister::{ProfileError, Token, Trust};
+use cloister::{Also, ProfileError, Token, Trust};
 use cloister_attestation::{Measurement, Policy};
+use cloister_protocol::release::Code;
 use cloister_protocol::{Digest, PublicKey, toml_file};
 use serde::Deserialize;
-use toml_edit::{DocumentMut, Item, TableLike};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, TableLike};
 
 use crate::exit::Exit;
 use crate::state;
 
 pub struct Draft<'a> {
     pub before: Before,
-    path: &'a Path,
+    pub path: &'a Path,
     document: DocumentMut,
 }
 
@@ -29,6 +30,27 @@ pub struct Before {
     pub owner: Option<PublicKey>,
     pub token: Option<Token>,
     pub policy: Policy,
+    pub also: Vec<Also>,
+}
+
+/// What it is to say.
+pub struct After {
+    pub address: String,
+    pub first: Trust,
+    pub also: Vec<Also>,
+    pub owner: Option<PublicKey>,
+}
+
+impl Before {
+    /// Every release that it names, the oldest first.
+    pub fn releases(&self) -> Vec<Also> {
+        let first = self.measurement.zip(self.manifest).map(|(measurement, manifest)| {
+            let registers =
+                Code::new(measurement, self.policy.registers.clone()).registers().clone();
+            Also { measurement, manifest, registers }
+        });
+        first.into_iter().chain(self.also.clone()).collect()
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -43,13 +65,11 @@ impl<'a> Draft<'a> {
 
     pub fn write(
         mut self,
-        address: &str,
-        trust: &Trust,
-        owner: Option<PublicKey>,
+        After { address, first: trust, also, owner }: After,
     ) -> Result<(), Exit> {
         let (measurement, manifest) = (trust.measurement.to_string(), trust.manifest.to_string());
         for (key, value) in
-            [("address", address), ("measurement", &measurement), ("manifest", &manifest)]
+            [("address", address), ("measurement", measurement), ("manifest", manifest)]
         {
             set(self.document.as_table_mut(), key, toml_edit::value(value));
         }
@@ -63,7 +83,32 @@ impl<'a> Draft<'a> {
             let policy: DocumentMut = toml::to_string(trust.verifier.policy())?.parse()?;
             set(self.document.as_table_mut(), "policy", policy.into_item());
         }
+        if also != self.before.also {
+            self.list(&also)?;
+        }
         state::write(self.path, self.document.to_string().as_bytes())
+    }
+
+    /// Writes `[[also]]`. A release that stays keeps its table, and so its comments.
+    fn list(&mut self, also: &[Also]) -> Result<(), Exit> {
+        let old = self.document.remove("also").and_then(|it| it.into_array_of_tables().ok());
+        let mut tables = ArrayOfTables::new();
+        for release in also {
+            let mut old = self.before.also.iter().zip(old.iter().flatten());
+            tables.push(match old.find(|(old, _)| *old == release) {
+                Some((_, table)) => table.clone(),
+                None => {
+                    let new: DocumentMut = toml::to_string(release)?.parse()?;
+                    let mut table = toml_edit::Table::new();
+                    new.iter().for_each(|(key, item)| add(&mut table, key, item.clone()));
+                    table
+                }
+            });
+        }
+        if !tables.is_empty() {
+            self.document.insert("also", Item::ArrayOfTables(tables));
+        }
+        Ok(())
     }
 }
 

@@ -2,39 +2,47 @@
 
 mod changes;
 mod draft;
+mod upgrade;
 
 use std::io::{self, BufRead};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cloister::{Enclave, Error, Trust};
-use cloister_attestation::{Measurement, Register};
+use cloister::{Also, Enclave, Error, Trust};
+use cloister_attestation::Register;
 use cloister_protocol::channel::{Anchor, Unsigned};
+use cloister_protocol::manifest::Bundle;
 use cloister_protocol::{Digest, PublicKey};
 
 use crate::exit::Exit;
-use crate::policy::PolicyFlags;
+use crate::policy::CodeFlags;
 use crate::{describe, known, terminal};
 pub use draft::Before;
-use draft::Draft;
+use draft::{After, Draft};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The enclave's host and port [default: the profile's].
     address: Option<String>,
-    /// The measurement that it must have, from its owner or a build of your own.
-    #[arg(long, value_name = "HEX")]
-    measurement: Option<Measurement>,
     /// The digest that its manifest must have.
     #[arg(long, value_name = "HEX")]
     manifest: Option<Digest>,
     #[command(flatten)]
     owner: OwnerFlags,
+    /// Trust this release beside those in the profile, for a rolling upgrade.
+    #[arg(long, conflicts_with = "OwnerFlags")]
+    add: bool,
+    /// Add a release before it runs: the bundle that `cloister keeper allow` wrote for it.
+    #[arg(long, value_name = "FILE", requires = "add")]
+    bundle: Option<PathBuf>,
+    /// End an upgrade: trust only the release that was added last. Works offline.
+    #[arg(long, conflicts_with_all = ["address", "manifest", "add", "OwnerFlags"])]
+    drop_old: bool,
     /// Agree without being asked.
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    policy: PolicyFlags,
+    code: CodeFlags,
 }
 
 #[derive(clap::Args)]
@@ -53,16 +61,30 @@ struct OwnerFlags {
 
 pub async fn run(args: Args, path: &Path) -> Result<(), Exit> {
     let draft = Draft::open(path)?;
-    let before = &draft.before;
-    let address = args.address.or(before.address.clone());
+    let address = args.address.clone().or(draft.before.address.clone());
     let address = address.ok_or(Exit::wrong_call("name the enclave's address, as HOST:PORT"))?;
+    if args.drop_old {
+        return upgrade::drop_old(draft, address, args.code);
+    }
+    if args.add {
+        upgrade::check_start(&draft.before)?;
+    }
+    match args.bundle.clone() {
+        Some(bundle) => upgrade::add_ahead(draft, address, &bundle, args),
+        None => meet(draft, address, args).await,
+    }
+}
+
+/// Asks about the release that runs at `address`.
+async fn meet(draft: Draft<'_>, address: String, args: Args) -> Result<(), Exit> {
+    let before = &draft.before;
     // What holds the workload is the subject of the question. The rest of the policy stands.
     let mut policy = before.policy.clone();
     policy.registers.retain(|register, _| !Register::holds_workload(*register));
-    let policy = args.policy.change(policy)?;
+    let (named, policy) = args.code.change(policy)?;
     let given = policy.registers.clone();
 
-    let expected = (args.measurement, args.manifest);
+    let expected = (named.measurement, args.manifest);
     let (trust, enclave) = cloister::survey(&address, policy, expected).await?;
     let owner = args.owner.choose(before.owner, &trust, &enclave)?;
     let claims = enclave.verified.claims();
@@ -72,47 +94,75 @@ pub async fn run(args: Args, path: &Path) -> Result<(), Exit> {
         terminal::line(format_args!("\n{}", describe::following(key, trust.verifier.policy())))?;
     }
 
-    let changes = changes::since(before, &address, (&trust, owner), &enclave.bundle)?;
+    let running = Also::new(&trust, &before.policy);
+    let mut changes = changes::since(before, &address, (&trust, owner), &enclave.bundle)?;
+    let after = if args.add {
+        upgrade::adding(before, address, &trust, &mut changes)?
+    } else {
+        if !before.also.is_empty() {
+            let mut others = before.releases();
+            others.retain(|release| *release != running);
+            changes.extend(changes::dropped(&others));
+        }
+        After { address, first: trust, also: Vec::new(), owner }
+    };
     if changes.is_empty() {
-        known::remember(&enclave.bundle);
-        return Ok(terminal::line("\nNothing has changed: the profile trusts exactly this.")?);
+        return unchanged(&enclave.bundle);
     }
     terminal::line(format_args!("\n{}", changes.join("\n")))?;
+
+    let owner_is_known = args.owner.owner.or(before.owner).is_some();
+    let is_signed = owner.is_some() && owner_is_known;
+    let was_trusted = before.also.iter().any(|release| release.code() == running.code());
     let is_vouched_for = |(register, value)| {
-        given.contains_key(&register) || before.policy.registers.get(&register) == Some(&value)
+        given.contains_key(register) || before.policy.registers.get(register) == Some(value)
     };
-    let registers_are_vouched_for = claims.workload().into_iter().all(is_vouched_for);
-    let is_checked = args.measurement.is_some() || args.owner.owner.is_some();
+    let registers_are_vouched_for = was_trusted || running.registers.iter().all(is_vouched_for);
+    let is_checked = named.measurement.is_some() || args.owner.owner.is_some();
     if args.yes && is_checked && !registers_are_vouched_for {
         return Err(Exit::refused(
             "on this machine the measurement does not cover the workload, and nobody is there to \
-             compare the registers that do; pass each with --register",
+             compare the registers that do; use --reference, or pass each with --register",
         ));
     }
-    let owner_is_known = args.owner.owner.or(before.owner).is_some();
     if owner.is_some() && !owner_is_known {
         terminal::line(
             "\nOnly the enclave itself has said which key is its owner's. Compare it with the \
              owner's own, or pass it with --owner.",
         )?;
     }
-    let code_is_vouched_for = args.measurement.or(before.measurement) == Some(trust.measurement)
-        || (owner.is_some() && owner_is_known);
+    let code_is_vouched_for = is_signed
+        || was_trusted
+        || named.measurement.or(before.measurement) == Some(running.measurement);
     if !code_is_vouched_for || !registers_are_vouched_for {
         terminal::line(
             "\nOnly the enclave itself has said what code it runs, and other code can ignore its \
-             manifest. Compare the values above with its owner's, or pass them with --measurement \
-             and --register.",
+             manifest. Compare the values above with its owner's, or pass them with --reference.",
         )?;
     }
+    conclude(draft, after, &enclave.bundle, args.yes)
+}
 
-    if !args.yes && !agrees(path)? {
+fn unchanged(bundle: &Bundle) -> Result<(), Exit> {
+    known::remember(bundle);
+    Ok(terminal::line("\nNothing has changed: the profile already trusts this.")?)
+}
+
+/// Writes the profile, if the user agrees or has agreed.
+fn conclude(draft: Draft, after: After, bundle: &Bundle, has_agreed: bool) -> Result<(), Exit> {
+    let path = draft.path;
+    if !has_agreed && !agrees(path)? {
         return Err(Exit::failed("you did not agree, so the profile was not written"));
     }
-    let has_token = draft.before.token.is_some();
-    draft.write(&address, &trust, owner)?;
-    known::remember(&enclave.bundle);
-    let next = if has_token { "" } else { "; add your token to it, or set CLOISTER_TOKEN" };
+    let next = match (&draft.before.token, after.also.is_empty()) {
+        (_, false) => {
+            "; restart any proxy that uses it, and after the upgrade: cloister trust --drop-old"
+        }
+        (None, true) => "; add your token to it, or set CLOISTER_TOKEN",
+        (Some(_), true) => "",
+    };
+    draft.write(after)?;
+    known::remember(bundle);
     terminal::notice(format_args!("wrote {}{next}", path.display()));
     Ok(())
 }

@@ -105,6 +105,7 @@ async fn serve(args: &Args, services: &mut Vec<Supervised>) -> Result<(), Exit> 
         owner: None,
         token: Some(token.clone()),
         policy,
+        also: Vec::new(),
     };
     crate::connect(profile.clone()).await?.user(&token).await?;
     let path = state.write_profile(&profile)?;

@@ -5,18 +5,20 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use cloister::{Enclave, Error, Profile, Trust, Untrusted};
-use cloister_attestation::{Evidence, Measurement, saved};
+use cloister::{Enclave, Error, Profile, Untrusted};
+use cloister_attestation::{Evidence, saved};
+use cloister_protocol::release::Code;
 use serde_json::{Value, json};
 
 use super::{texts, verdict};
 use crate::describe::{self, Sentence};
 use crate::exit::{Context, Exit};
+use crate::policy::Named;
 use crate::terminal;
 
 pub async fn run(
     profile: Profile,
-    code: Option<Measurement>,
+    code: Named,
     save: Option<&Path>,
     as_json: bool,
 ) -> Result<(), Exit> {
@@ -52,12 +54,14 @@ pub async fn run(
     Ok(terminal::line(Value::from(verdict))?)
 }
 
-/// `code` is demanded even of an enclave whose owner has signed another.
-async fn meet(profile: Profile, code: Option<Measurement>) -> Result<Arc<Enclave>, Error> {
-    let Trust { verifier, .. } = profile.trust();
+/// `code` is demanded even of an enclave whose owner has signed another, or that runs another of
+/// the profile's releases.
+async fn meet(profile: Profile, code: Named) -> Result<Arc<Enclave>, Error> {
+    let policy = profile.policy.clone();
     let enclave = crate::connect(profile).await?.enclave();
-    if let Some(measurement) = code {
-        let trust = Trust { verifier, measurement, manifest: enclave.bundle.digest() };
+    if !code.is_empty() {
+        let trust =
+            code.over(&Code::of(enclave.verified.claims())).trust(enclave.bundle.digest(), &policy);
         trust.check(&enclave.voucher, SystemTime::now())?;
     }
     Ok(enclave)

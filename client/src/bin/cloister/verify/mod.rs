@@ -7,15 +7,11 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use cloister::Profile;
-use cloister_attestation::{
-    Claims, Expected, HexBytes, Measurement, Platform, Policy, ReportData, Root,
-};
+use cloister_attestation::{Claims, Expected, HexBytes, Platform, Policy, ReportData, Root};
 use serde_json::{Map, Value, json};
-use time::OffsetDateTime;
-use time::format_description::well_known::Rfc3339;
 
 use crate::exit::Exit;
-use crate::policy::PolicyFlags;
+use crate::policy::{CodeFlags, Named, rfc3339};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,9 +27,6 @@ pub struct Args {
     /// The time as of which to check it, such as 2026-07-01T00:00:00Z [default: now].
     #[arg(long, value_name = "TIME", requires = "evidence", value_parser = rfc3339)]
     at: Option<SystemTime>,
-    /// The measurement that it must have; on TDX, MRTD.
-    #[arg(long, value_name = "HEX")]
-    measurement: Option<Measurement>,
     /// The 64 bytes that the hardware's report must carry.
     #[arg(long, value_name = "HEX", requires = "evidence")]
     report_data: Option<ReportData>,
@@ -41,20 +34,21 @@ pub struct Args {
     #[arg(long, value_name = "HEX", requires = "evidence")]
     nonce: Option<HexBytes>,
     #[command(flatten)]
-    policy: PolicyFlags,
+    code: CodeFlags,
 }
 
 pub async fn run(args: Args, profile: impl Fn() -> Result<Profile, Exit>) -> Result<(), Exit> {
-    let Args { json, save, evidence, at, measurement, report_data, nonce, policy } = args;
+    let Args { json, save, evidence, at, report_data, nonce, code } = args;
     if let Some(folder) = evidence {
+        let (Named { measurement, .. }, policy) = code.change(Policy::default())?;
         let (expected, at) =
             (Expected { measurement, report_data, nonce }, at.unwrap_or_else(SystemTime::now));
-        return saved::run(&folder, policy.change(Policy::default())?, expected, at, json);
+        return saved::run(&folder, policy, expected, at, json);
     }
-    let mut profile = profile()?;
-    profile.policy = policy.change(profile.policy)?;
-    profile.measurement = measurement.unwrap_or(profile.measurement);
-    live::run(profile, measurement, save.as_deref(), json).await
+    let profile = profile()?;
+    let (named, policy) = code.change(profile.policy)?;
+    let measurement = named.measurement.unwrap_or(profile.measurement);
+    live::run(Profile { measurement, policy, ..profile }, named, save.as_deref(), json).await
 }
 
 /// What every verdict has in JSON. Where the signatures did not hold, there are no claims to show.
@@ -79,10 +73,4 @@ fn verdict(
 
 fn texts(items: &[impl ToString]) -> Vec<String> {
     items.iter().map(ToString::to_string).collect()
-}
-
-fn rfc3339(text: &str) -> Result<SystemTime, &'static str> {
-    let time = OffsetDateTime::parse(text.trim(), &Rfc3339);
-    time.map(Into::into)
-        .map_err(|_| "expected a date, a time and a zone, as in 2026-07-01T00:00:00Z")
 }
