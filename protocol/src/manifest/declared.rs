@@ -19,7 +19,7 @@ impl Tool {
         if tool.description.is_empty() {
             tool.description = description;
         }
-        if matches!(tool.result, Shape::Dropped) {
+        if tool.is_scanned_whole() {
             tool.result = Shape::scanned();
         }
         if tool.args.is_empty() {

@@ -58,7 +58,7 @@ impl Tier {
             Self::Full | Self::Balanced => None,
             Self::High if tool.risk == Risk::High => Some(Withheld::Risky),
             Self::High => {
-                let mut shapes = [&tool.result].into_iter().chain(&tool.exhausted);
+                let mut shapes = [tool.result_rules()].into_iter().chain(&tool.exhausted);
                 (tool.sensitive && shapes.any(is_exact)).then_some(Withheld::Exact)
             }
         }

@@ -1,5 +1,6 @@
 //! The manifest's `[tools.*]` tables: where a tool is, who may call it, and on what terms.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -120,7 +121,19 @@ impl Tool {
         self.cost.unwrap_or(if self.sensitive { 5 } else { 1 })
     }
 
-    /// The rules of its result, before and after its budget is spent.
+    /// Whether a client runs it and `result` is empty. Its whole result then goes through the
+    /// detector, where a tool with a `url` would show the model nothing.
+    pub fn is_scanned_whole(&self) -> bool {
+        self.url.is_none() && matches!(self.result, Shape::Dropped)
+    }
+
+    /// What applies to its result while its budget lasts.
+    pub fn result_rules(&self) -> &Shape {
+        static SCANNED: LazyLock<Shape> = LazyLock::new(Shape::scanned);
+        if self.is_scanned_whole() { &SCANNED } else { &self.result }
+    }
+
+    /// The lines of its result's table, before and after its budget is spent.
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
         [&self.result].into_iter().chain(&self.exhausted).flat_map(Shape::fields)
     }

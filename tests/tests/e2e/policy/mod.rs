@@ -3,6 +3,7 @@
 mod check;
 mod examples;
 mod offer;
+mod told;
 
 use std::fs;
 

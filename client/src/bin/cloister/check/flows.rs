@@ -177,9 +177,9 @@ impl Site<'_> {
         let is_unruled = |origin: &&Origin| match origin {
             Origin::User => false,
             Origin::Row => true,
-            // All that a client's tool returns is scanned, unless it has rules.
-            Origin::Tool { tool, .. } => (self.manifest.tools.get(tool.as_str()))
-                .is_some_and(|it| it.server().is_none() && it.fields().next().is_none()),
+            Origin::Tool { tool, .. } => {
+                self.manifest.tools.get(tool.as_str()).is_some_and(Tool::is_scanned_whole)
+            }
         };
         let whole = self.rules.origins().unwrap_or_default().iter().filter(is_unruled).cloned();
         let scanned = self.fields().filter(|(_, field)| matches!(field.rule, Rule::Scan));

@@ -6,7 +6,7 @@ use cloister_privacy::policy::Access;
 use cloister_privacy::{Conversation, Gate, ProposedCall, Refusal, Released, Turn};
 use cloister_protocol::SecretKey;
 use cloister_protocol::api::{History, Message, Question, Role};
-use cloister_protocol::manifest::{Risk, Shape};
+use cloister_protocol::manifest::Risk;
 use cloister_protocol::receipt::Outcome;
 
 use super::example::{Earlier, Example, Expect};
@@ -87,11 +87,8 @@ fn answer(gate: &Gate<'_>, turn: &mut Turn<'_>, earlier: &Earlier) -> Result<Str
             Outcome::Answered
         }
     };
-    let (tool, scanned) = (released.tool(), Shape::scanned());
-    let is_unruled = tool.server().is_none() && matches!(tool.result, Shape::Dropped);
-    let shape = if is_unruled { &scanned } else { &tool.result };
-    let masked =
-        turn.hide_result(released.name(), shape, earlier.result.to_string().as_bytes(), None);
+    let (rules, result) = (released.tool().result_rules(), earlier.result.to_string());
+    let masked = turn.hide_result(released.name(), rules, result.as_bytes(), None);
     let masked = masked.map_err(|error| error.to_string())?;
     turn.calls.end(turn.calls.count(), outcome, Some(&masked));
     let shown = turn.shown(&masked);

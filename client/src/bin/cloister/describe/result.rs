@@ -3,7 +3,7 @@
 use cloister_protocol::manifest::{Shape, Tool};
 
 pub fn sentences(tool: &Tool) -> Vec<String> {
-    let mut sentences: Vec<_> = rules("Its result", &tool.result).collect();
+    let mut sentences: Vec<_> = rules("Its result", tool.result_rules()).collect();
     if let Some(budget) = tool.budget {
         let cost = tool.result.epsilon();
         let then = match tool.exhausted {

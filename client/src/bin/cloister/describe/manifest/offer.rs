@@ -2,8 +2,8 @@
 
 use cloister_protocol::manifest::{Manifest, Name, PolicyFile, Skill, Tier, Tool};
 
-pub fn tier_and_limits(manifest: &Manifest) -> [String; 3] {
-    let Manifest { tier, max_steps, max_cost, max_context_score, .. } = manifest;
+pub fn tier_and_limits(manifest: &Manifest) -> Vec<String> {
+    let Manifest { tier, max_steps, max_cost, max_context_score, limits, .. } = manifest;
     let tier = match tier {
         Tier::Full => "full: every tool that a user may call is on offer",
         Tier::Balanced => "balanced: a skill's tools are on offer only if the user's words pick it",
@@ -12,14 +12,18 @@ pub fn tier_and_limits(manifest: &Manifest) -> [String; 3] {
              sensitive ones give only noised or aggregated results"
         }
     };
-    [
+    let mut sentences = vec![
         format!("The tier is {tier}."),
         format!("A turn has at most {max_steps} steps, and a privacy cost of at most {max_cost}."),
         format!(
             "Results of earlier turns are pruned once the model's context scores over \
              {max_context_score} for sensitivity."
         ),
-    ]
+    ];
+    sentences.extend(limits.requests_per_minute.map(|rate| {
+        format!("Each enclave limits a user's questions and new batches to {rate} a minute.")
+    }));
+    sentences
 }
 
 /// A sentence, and the lines that follow it.
