@@ -4,6 +4,7 @@ use aws_lc_rs::signature::ECDSA_P256_SHA256_ASN1 as ECDSA;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::check_signature;
 use super::pck::{self, Machine};
 use super::tcb::{QeIdentity, TcbInfo};
 use crate::dates::Dates;
@@ -76,28 +77,19 @@ impl Endorsements {
         };
         let Standing { mut dates, faults } = standing;
         let IntelCollateral { tcb_info, tcb_info_signature, .. } = collateral;
-        super::check_signature(
-            &tcb_key,
-            tcb_info.as_bytes(),
-            &tcb_info_signature.0,
-            Part::TcbInfo,
-        )?;
+        check_signature(&tcb_key, tcb_info.as_bytes(), &tcb_info_signature.0, Part::TcbInfo)?;
         let IntelCollateral { qe_identity, qe_identity_signature: signature, .. } = collateral;
-        super::check_signature(&qe_key, qe_identity.as_bytes(), &signature.0, Part::QeIdentity)?;
+        check_signature(&qe_key, qe_identity.as_bytes(), &signature.0, Part::QeIdentity)?;
 
-        let evaluation = heading(tcb_info, ("TDX", 3), Part::TcbInfo, &mut dates)?.min(heading(
-            qe_identity,
-            ("TD_QE", 2),
-            Part::QeIdentity,
-            &mut dates,
-        )?);
+        let tcb_edition = heading(tcb_info, ("TDX", 3), Part::TcbInfo, &mut dates)?;
+        let qe_edition = heading(qe_identity, ("TD_QE", 2), Part::QeIdentity, &mut dates)?;
         let tcb_info: TcbInfo = json(tcb_info, Part::TcbInfo)?;
         Refusal::Malformed(Part::TcbInfo, "its type is unknown").unless(tcb_info.tcb_type == 0)?;
         Ok(Self {
             root: Fingerprint::sha256(&anchor.der),
             tcb_info,
             qe_identity: json(qe_identity, Part::QeIdentity)?,
-            evaluation,
+            evaluation: tcb_edition.min(qe_edition),
             dates,
             faults,
             anchor,

@@ -18,8 +18,9 @@ use super::{Console, Problem};
 use crate::review::Page;
 use crate::{Error, audit};
 
-/// How many lines one request reads, without a filter and with one.
-const LINES: (u16, u16) = (100, 1000);
+/// How many lines one request reads.
+const LINES: u16 = 100;
+const LINES_TO_FILTER: u16 = 1000;
 
 #[derive(Deserialize)]
 struct Filter {
@@ -37,7 +38,7 @@ pub fn routes() -> Router<Arc<Console>> {
 
 async fn page(State(console): Shared, Json(filter): Json<Filter>) -> Reply<Page<Value>> {
     let (sort, search) = (filter.sort, filter.search.trim().to_lowercase());
-    let count = if sort.is_empty() && search.is_empty() { LINES.0 } else { LINES.1 };
+    let count = if sort.is_empty() && search.is_empty() { LINES } else { LINES_TO_FILTER };
     let page = console.client.review(&console.token).log(filter.before, count).await?;
     let mut items = Vec::new();
     for line in page.items {

@@ -51,7 +51,8 @@ impl Records {
             let _ = self.execute("ROLLBACK", ());
         }
         if self.has_erased.get() {
-            // A backup that is being read holds it up. The next transaction then tries again.
+            // A checkpoint takes erased text out of the files. A backup that is being read holds
+            // it up, and the next transaction then tries again.
             self.connection.busy_timeout(Duration::ZERO)?;
             let is_busy = self.row("PRAGMA wal_checkpoint(TRUNCATE)", (), |row| Ok(row.get(0)?));
             self.has_erased.set(!matches!(is_busy, Ok(Some(false))));
@@ -71,7 +72,7 @@ impl Records {
         outcome.and_then(|done| released.map(|_| done))
     }
 
-    /// Removes what has been of no use for [`RETENTION`].
+    /// Removes transcripts that have expired, and what else has been of no use for [`RETENTION`].
     pub(crate) fn prune(&self, now: SystemTime) -> Result<()> {
         self.prune_transcripts(now)?;
         let before = [seconds(now) - RETENTION.as_secs().cast_signed()];

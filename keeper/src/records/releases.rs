@@ -71,9 +71,8 @@ impl Records {
 
     /// The retired releases and then the others, the most recently allowed last.
     pub fn releases(&self) -> Result<Vec<Allowed>> {
-        let all =
-            "SELECT id, name, manifest, measurement, policy, keeper, secrets, allowed, retired
-                   FROM releases ORDER BY retired IS NULL, rowid";
+        let all = "SELECT id, name, manifest, measurement, policy, keeper, secrets, allowed,
+                   retired FROM releases ORDER BY retired IS NULL, rowid";
         self.rows(all, (), read)
     }
 }

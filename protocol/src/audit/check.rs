@@ -83,10 +83,12 @@ struct Member {
     key: PublicKey,
     /// Its claims, or else why it cannot be the one that exports.
     as_exporter: Result<Claims, Untrusted>,
-    /// Its last line, and the one that its last group of events came after.
+    /// Its last line.
     last: Link,
+    /// The line that its last group of events came after.
     after: Link,
     seal: Seal,
+    /// Whether a signature has covered all its events so far.
     is_signed: bool,
 }
 
@@ -127,9 +129,11 @@ impl<'t> Check<'t> {
         let (text, before) = (str::from_utf8(text).map_err(|_| Defect::Unreadable)?, self.last);
         let body = self.last.follow(text)?;
         let Outline { enclave, after, event, events } = parse(text)?;
+        // Only an event has `after`.
         let Some(after) = after else { return self.note(parse(text)?, body, before) };
 
         let member = self.enclaves.get_mut(&enclave).ok_or(Defect::Stranger)?;
+        // It starts a group after the enclave's last line, or else goes on in the line after that.
         if after == member.last.line {
             member.after = member.last;
         } else if after != member.after.line || member.last != before {

@@ -29,8 +29,9 @@ pub struct Argument {
 }
 
 /// The JSON type of an argument.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[allow(missing_docs, reason = "JSON Schema defines the types")]
 pub enum Type {
     #[default]
@@ -71,7 +72,7 @@ impl Argument {
     }
 
     pub(super) fn check_type(&self) -> Result<(), &'static str> {
-        let is_nested = matches!(self.value_type(), Type::Object | Type::Any);
+        let is_nested = self.value_type().can_be_object();
         match self.items {
             Some(_) if self.json_type != Type::Array => Err("`items` is for `type = \"array\"`"),
             Some(Type::Array) => Err("for arrays in an array, write `items = \"any\"`"),
@@ -96,15 +97,12 @@ impl Argument {
 impl Type {
     /// Its name in JSON Schema.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::String => "string",
-            Self::Integer => "integer",
-            Self::Number => "number",
-            Self::Boolean => "boolean",
-            Self::Array => "array",
-            Self::Object => "object",
-            Self::Any => "any",
-        }
+        self.into()
+    }
+
+    /// Whether a value of it can be an object, which fits only a JSON body.
+    pub fn can_be_object(self) -> bool {
+        matches!(self, Self::Object | Self::Any)
     }
 }
 

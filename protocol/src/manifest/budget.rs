@@ -58,6 +58,7 @@ impl Shape {
     }
 }
 
+/// Whether `rule` shows no more of a value than `other` does.
 fn is_as_coarse(rule: &Rule, other: &Rule) -> bool {
     match (rule, other) {
         (Rule::Range(width), Rule::Range(other)) => width >= other,
@@ -101,14 +102,14 @@ impl fmt::Display for Epsilon {
 
 pub(super) fn check(manifest: &Manifest) -> Result<(), ManifestError> {
     manifest.tools.iter().try_for_each(|(name, tool)| {
-        check_tool(tool)
-            .map_err(|message| ManifestError::AtKey { key: format!("tools.{name}"), message })
+        check_tool(tool).map_err(|message| ManifestError::at(format!("tools.{name}"), message))
     })
 }
 
 fn check_tool(Tool { budget, result, exhausted, .. }: &Tool) -> Result<(), String> {
     let cost = result.epsilon();
     let has = |shape: &Shape, is: fn(&Rule) -> bool| shape.fields().iter().any(|it| is(&it.rule));
+    let has_noise = has(result, |rule| rule.noise().is_some());
     match (*budget, exhausted) {
         (None, _) if cost.0 > 0 => {
             Err("noise needs a `budget`, or repeated calls would average it away".into())
@@ -128,8 +129,10 @@ fn check_tool(Tool { budget, result, exhausted, .. }: &Tool) -> Result<(), Strin
             "`exhausted` shows `{path}` more exactly than `result` does; a noised number may \
              become a `range` of at least sensitivity / epsilon"
         )),
-        (_, Some(exhausted)) if has(result, |it| it.noise().is_some()) && has(exhausted, |it| *it == Rule::Scan) => {
-            Err("`exhausted` cannot `scan` text, which could give away a figure that `result` noises".into())
+        (_, Some(exhausted)) if has_noise && has(exhausted, |rule| *rule == Rule::Scan) => {
+            let cause = "`exhausted` cannot `scan` text, which could give away a figure that \
+                         `result` noises";
+            Err(cause.into())
         }
         _ => Ok(()),
     }

@@ -12,7 +12,8 @@ use crate::{Digest, PublicKey, limits, stored};
 
 const VERSION: u8 = 1;
 
-/// Among the files, the hashes of a second pass. A built-in one does not have them in the text.
+/// The name of a file with the hashes of a second pass. It puts them under the digest also for a
+/// built-in model, whose hashes are not in the manifest's text.
 const SUMS: &str = "SHA256SUMS of the second pass";
 
 /// A checked manifest, its files and its pins. It is public: the host holds it, and every client
@@ -76,10 +77,8 @@ impl Bundle {
         }
         let mut roots = BTreeMap::new();
         for name in manifest.servers().filter_map(|server| server.ca) {
-            let store =
-                root_store(files.get(name).map_or(&[], Vec::as_slice)).map_err(|message| {
-                    ManifestError::AtKey { key: format!("ca = \"{name}\""), message }
-                })?;
+            let store = root_store(files.get(name).map_or(&[], Vec::as_slice))
+                .map_err(|message| ManifestError::at(format!("ca = \"{name}\""), message))?;
             roots.insert(name.to_owned(), store);
         }
         let files = files.into_iter().map(|(name, file)| (name, Digest::sha256(&file))).collect();
@@ -149,10 +148,8 @@ fn check_weights(model: &Model, pinned: Option<Digest>) -> Result<(), ManifestEr
             Weights::File { sha256, .. } | Weights::Hub { sha256, .. } => pinned == Some(sha256),
         },
     };
-    agree.then_some(()).ok_or_else(|| ManifestError::AtKey {
-        key: "model".into(),
-        message: "the pinned weights are not this model's".into(),
-    })
+    let fault = || ManifestError::at("model", "the pinned weights are not this model's");
+    agree.then_some(()).ok_or_else(fault)
 }
 
 fn root_store(pem: &[u8]) -> Result<RootCertStore, String> {

@@ -4,9 +4,9 @@ use super::{Argument, Manifest, ManifestError, Origin, Rule};
 use crate::Kind;
 use crate::toml_file::suggestion;
 
-pub(super) fn references(manifest: &Manifest) -> Result<(), ManifestError> {
+pub(super) fn whole(manifest: &Manifest) -> Result<(), ManifestError> {
     if manifest.name.trim().is_empty() {
-        return Err(ManifestError::AtKey { key: "name".into(), message: "it is empty".into() });
+        return Err(ManifestError::at("name", "it is empty"));
     }
     manifest.detector.check()?;
     super::oidc::check(manifest)?;
@@ -15,11 +15,16 @@ pub(super) fn references(manifest: &Manifest) -> Result<(), ManifestError> {
     super::review::check(manifest)?;
     super::policy::check(manifest)?;
     super::skill::check(manifest)?;
+    tools(manifest)
+}
+
+/// Checks each tool, and then that arguments name only kinds and origins that there are.
+fn tools(manifest: &Manifest) -> Result<(), ManifestError> {
     let mut kinds = Kind::BUILT_IN.to_vec();
     kinds.extend(manifest.detector.kinds_found().cloned());
     let mut origins = vec![Origin::User.to_string(), Origin::Row.to_string()];
     for (name, tool) in &manifest.tools {
-        let fault = |message| ManifestError::AtKey { key: format!("tools.{name}"), message };
+        let fault = |message: String| ManifestError::at(format!("tools.{name}"), message);
         if !matches!(Origin::from(name.to_string()), Origin::Tool { .. }) {
             return Err(fault(format!("`{name}` is an origin, so no tool can have that name")));
         }
@@ -38,9 +43,8 @@ pub(super) fn references(manifest: &Manifest) -> Result<(), ManifestError> {
     }
     for (tool, rules) in &manifest.tools {
         for (name, argument) in &rules.args {
-            check_argument(argument, &kinds, &origins).map_err(|message| ManifestError::AtKey {
-                key: format!("tools.{tool}.args.{name}"),
-                message,
+            check_argument(argument, &kinds, &origins).map_err(|message| {
+                ManifestError::at(format!("tools.{tool}.args.{name}"), message)
             })?;
         }
     }

@@ -31,16 +31,16 @@ pub(super) fn check(manifest: &Manifest) -> Result<(), ManifestError> {
     if let Some(name) = used.find(|&name| !connectors.contains_key(name)) {
         let hint = suggestion(name.as_str(), connectors.keys().map(Name::as_str));
         let message = format!("there is no table [connectors.{name}]{hint}");
-        return Err(ManifestError::AtKey { key: format!("connector = \"{name}\""), message });
+        return Err(ManifestError::at(format!("connector = \"{name}\""), message));
     }
-    // Its servers would be dialled in the open, by a host that was not meant to reach them.
+    // An unused connector means that a server lacks its `connector`, and the host would dial it.
     match connectors.keys().find(|&name| manifest.behind(Some(name)).next().is_none()) {
-        Some(name) => Err(ManifestError::AtKey {
-            key: format!("connectors.{name}"),
-            message: format!(
+        Some(name) => Err(ManifestError::at(
+            format!("connectors.{name}"),
+            format!(
                 "nothing uses it; give a tool, the model or the issuer `connector = \"{name}\"`"
             ),
-        }),
+        )),
         None => Ok(()),
     }
 }

@@ -1,5 +1,7 @@
 //! Faults in a manifest.
 
+use std::fmt::Display;
+
 use crate::limits::TooLarge;
 use crate::stored::FormatError;
 use crate::toml_file::TomlError;
@@ -24,4 +26,11 @@ pub enum ManifestError {
     /// The bytes are not a bundle.
     #[error(transparent)]
     Format(#[from] FormatError),
+}
+
+impl ManifestError {
+    /// A fault at the dotted path `key`.
+    pub fn at(key: impl Display, message: impl Display) -> Self {
+        Self::AtKey { key: key.to_string(), message: message.to_string() }
+    }
 }

@@ -132,7 +132,7 @@ impl Manifest {
     /// Reads and checks a manifest's TOML.
     pub fn parse(text: &str) -> Result<Self, ManifestError> {
         let manifest = crate::toml_file::parse(text)?;
-        check::references(&manifest)?;
+        check::whole(&manifest)?;
         Ok(manifest)
     }
 
@@ -154,10 +154,10 @@ impl Manifest {
             Model::Embedded(_) => None,
         };
         let tools = self.tools.values().filter_map(Tool::server);
-        model.into_iter().chain(tools).chain(self.oidc.iter().flat_map(Oidc::servers))
+        model.into_iter().chain(tools).chain(self.oidc.iter().map(Oidc::server))
     }
 
-    /// The `hide` and other rules of every tool's result.
+    /// The rules of every tool's result.
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.tools.values().flat_map(Tool::fields).map(|field| &field.rule)
     }

@@ -83,11 +83,6 @@ impl Oidc {
         Server { url, ca: self.ca.as_deref(), secret: None, connector: self.connector.as_ref() }
     }
 
-    /// The servers that the enclave asks for its keys.
-    pub fn servers(&self) -> impl Iterator<Item = Server<'_>> {
-        std::iter::once(self.server())
-    }
-
     /// How long a key is believed after the issuer last listed it.
     pub fn max_key_age(&self) -> Duration {
         self.max_key_age.map_or(Duration::from_secs(600), |age| age.0)
@@ -133,7 +128,7 @@ pub(super) fn check(manifest: &Manifest) -> Result<(), ManifestError> {
     } else {
         return Ok(());
     };
-    Err(ManifestError::AtKey { key: format!("oidc.{key}"), message: message.into() })
+    Err(ManifestError::at(format!("oidc.{key}"), message))
 }
 
 impl Default for Claims {

@@ -80,8 +80,7 @@ impl PolicyFile {
     pub fn fault(&self, at: Option<usize>, message: impl fmt::Display) -> ManifestError {
         let line = |at| 1 + self.text.bytes().take(at).filter(|&byte| byte == b'\n').count();
         let place = at.map(|at| format!("line {}: ", line(at))).unwrap_or_default();
-        let message = format!("{}: {place}{message}", self.name);
-        ManifestError::AtKey { key: "policy".into(), message }
+        ManifestError::at("policy", format!("{}: {place}{message}", self.name))
     }
 }
 
@@ -117,9 +116,7 @@ impl fmt::Display for UtcOffset {
 }
 
 pub(super) fn check(manifest: &Manifest) -> Result<(), ManifestError> {
-    let fault = |key: &str, message: &str| {
-        Err(ManifestError::AtKey { key: key.into(), message: message.into() })
-    };
+    let fault = |key: &str, message: &str| Err(ManifestError::at(key, message));
     if manifest.tier == Tier::High && matches!(manifest.model, Model::Remote(_)) {
         let message = "`high` allows only the embedded model; take the `url` out of [model], or \
                        choose `balanced`";

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::Manifest;
+use super::{Manifest, ManifestError};
 use crate::review::{List, Mark, folded};
 
 /// How transcripts are kept.
@@ -46,7 +46,7 @@ impl Manifest {
             .collect()
     }
 
-    /// Each name that it has for one of the lists, where it has all that a turn could use.
+    /// Its tools, skills or knowledge bases, as `list` says. It has no users or words to give.
     pub fn names(&self, list: List) -> Vec<&str> {
         match list {
             List::Tool => self.tools.keys().map(|name| name.as_str()).collect(),
@@ -60,19 +60,16 @@ impl Manifest {
 }
 
 /// A misspelt name would lock nothing.
-pub(super) fn check(manifest: &Manifest) -> Result<(), super::ManifestError> {
-    let fault = |key: &str, message| {
-        Err(super::ManifestError::AtKey { key: format!("review.{key}"), message })
-    };
+pub(super) fn check(manifest: &Manifest) -> Result<(), ManifestError> {
     let known = manifest.names(List::Knowledge);
     if let Some(name) =
         manifest.review.knowledge.iter().find(|name| !known.contains(&name.as_str()))
     {
         let hint = crate::toml_file::suggestion(name, known.iter().copied());
-        return fault("knowledge", format!("no tool reads `{name}`{hint}"));
+        return Err(ManifestError::at("review.knowledge", format!("no tool reads `{name}`{hint}")));
     }
     if manifest.review.words.iter().any(|word| word.trim().is_empty()) {
-        return fault("words", "one of them is empty".into());
+        return Err(ManifestError::at("review.words", "one of them is empty"));
     }
     Ok(())
 }

@@ -35,16 +35,16 @@ pub struct Skill {
 
 pub(super) fn check(manifest: &Manifest) -> Result<(), ManifestError> {
     for (name, skill) in &manifest.skills {
-        let fault = |message| Err(ManifestError::AtKey { key: format!("skills.{name}"), message });
+        let fault = |message: &str| Err(ManifestError::at(format!("skills.{name}"), message));
         if let Some(tool) = skill.tools.iter().find(|&tool| !manifest.tools.contains_key(tool)) {
             let hint = suggestion(tool.as_str(), manifest.tools.keys().map(Name::as_str));
-            return fault(format!("`{tool}` is not one of the manifest's tools{hint}"));
+            return fault(&format!("`{tool}` is not one of the manifest's tools{hint}"));
         }
         if skill.words.is_empty() && skill.examples.is_empty() {
-            return fault("no question would choose it; give it `words` or `examples`".into());
+            return fault("no question would choose it; give it `words` or `examples`");
         }
         if skill.tools.is_empty() && skill.instructions.trim().is_empty() {
-            return fault("it needs `tools` or `instructions`".into());
+            return fault("it needs `tools` or `instructions`");
         }
     }
     Ok(())

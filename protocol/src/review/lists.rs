@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Failure, Fault};
 
-/// The longest name and the longest reason, in bytes.
-const LONGEST: (usize, usize) = (256, 2048);
+const NAME_BYTES: usize = 256;
+const REASON_BYTES: usize = 2048;
 
 /// One of the lists.
 #[derive(
@@ -104,7 +104,9 @@ impl Change {
         let Self { action, mark: Mark { list, name }, reason } = self;
         let name = if list == List::Word { super::folded(&name) } else { name };
         let (name, reason) = (name.trim().to_owned(), reason.trim().to_owned());
-        for (what, text, longest) in [("name", &name, LONGEST.0), ("reason", &reason, LONGEST.1)] {
+        for (what, text, longest) in
+            [("name", &name, NAME_BYTES), ("reason", &reason, REASON_BYTES)]
+        {
             if !(1..=longest).contains(&text.len()) {
                 let message = format!("a change of a list needs a {what} of 1 to {longest} bytes");
                 return Err(Failure::new(Fault::InvalidRequest, message));

@@ -124,14 +124,8 @@ impl Turn {
             || Text { question: REDACTED.into(), answer: REDACTED.into(), ..Text::default() };
         let Text { context, question, answer, calls: texts } = text.unwrap_or_else(redacted);
         let redacted = || CallText { arguments: REDACTED.into(), result: REDACTED.into() };
-        let calls =
-            calls.into_iter().zip(texts.into_iter().chain(std::iter::repeat_with(redacted)));
-        let calls =
-            calls.map(
-                |(CallShell { tool, knowledge, step, outcome }, CallText { arguments, result })| {
-                    Call { tool, knowledge, step, outcome, arguments, result }
-                },
-            );
+        let texts = texts.into_iter().chain(std::iter::repeat_with(redacted));
+        let calls = calls.into_iter().zip(texts).map(|(shell, text)| Call::new(shell, text));
         Self {
             id,
             time,
@@ -145,6 +139,13 @@ impl Turn {
             skills,
             calls: calls.collect(),
         }
+    }
+}
+
+impl Call {
+    fn new(shell: CallShell, CallText { arguments, result }: CallText) -> Self {
+        let CallShell { tool, knowledge, step, outcome } = shell;
+        Self { tool, knowledge, step, outcome, arguments, result }
     }
 }
 

@@ -58,8 +58,8 @@ pub enum TokenError {
     Revoked,
 }
 
-/// Checks tokens under one key. A signature takes a twentieth of a request's time, so it remembers
-/// which tokens have passed, by their hashes.
+/// Checks tokens under one key. Signatures are slow to check, so it remembers which tokens have
+/// passed, by their hashes.
 pub struct Verifier {
     key: PublicKey,
     passed: Mutex<HashMap<Digest, Claims>>,

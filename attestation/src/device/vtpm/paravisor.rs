@@ -1,6 +1,6 @@
-//! Azure's paravisor, played around a real `swtpm`. As OpenHCL does, it watches the guest's commands
-//! and renews the report when a read of it begins. Its own commands go through tpm2-tools, which
-//! share no code with the attester.
+//! For tests: Azure's paravisor, played around a real `swtpm`. As OpenHCL does, it watches the
+//! guest's commands and renews the report when a read of it begins. Its own commands go through
+//! tpm2-tools, which share no code with the attester.
 
 use std::fs;
 use std::io::{Read, Write};

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use cloister_privacy::detect::Find;
-use cloister_privacy::{Conversation, Detector};
+use cloister_privacy::{Conversation, Detector, Turn};
 use cloister_protocol::SecretKey;
 use cloister_protocol::api::{History, Message, Question, Role};
 use cloister_protocol::manifest::Manifest;
@@ -41,7 +41,10 @@ pub async fn run(args: Args) -> Result<(), Exit> {
     };
     if !args.spans {
         return Ok(match manifest {
-            Some(manifest) => terminal::result(&as_question(&manifest, &detector, input)?),
+            Some(manifest) => {
+                let turn = first_turn(&manifest, &detector, [input]).map_err(Exit::failed)?;
+                terminal::result(&turn.question().unwrap_or_default())
+            }
             None => terminal::result(detector.mask(&input).map_err(Exit::failed)?.as_str()),
         }?);
     }
@@ -57,18 +60,22 @@ pub async fn run(args: Args) -> Result<(), Exit> {
     Ok(terminal::result(&output)?)
 }
 
-/// `text` as the first question of a conversation, with the placeholders that `manifest` chooses.
-fn as_question(manifest: &Manifest, detector: &Detector, text: String) -> Result<String, Exit> {
+/// Begins a conversation with the user's `messages`, as the enclave would under `manifest`.
+pub fn first_turn<'m>(
+    manifest: &'m Manifest,
+    detector: &Detector,
+    messages: impl IntoIterator<Item = String>,
+) -> Result<Turn<'m>, String> {
+    let message = |text: String| Message { role: Role::User, text: text.into() };
     let question = Question {
         name: None,
         tools: Default::default(),
-        messages: vec![Message { role: Role::User, text: text.into() }],
+        messages: messages.into_iter().map(message).collect(),
         history: History::InMessages,
-        secret: SecretKey::generate().map_err(Exit::failed)?,
+        secret: SecretKey::generate().map_err(|error| error.to_string())?,
         options: Default::default(),
     };
-    let turn = Conversation::default().begin(manifest, detector, &question);
-    Ok(turn.map_err(Exit::failed)?.question().unwrap_or_default())
+    Conversation::default().begin(manifest, detector, &question).map_err(|error| error.to_string())
 }
 
 fn spans(text: &str, finds: Vec<Find>) -> Vec<Value> {
@@ -78,6 +85,9 @@ fn spans(text: &str, finds: Vec<Find>) -> Vec<Value> {
         bytes = offset;
         points
     };
-    let span = |Find { range, kind }| json!({ "start": code_points(range.start), "end": code_points(range.end), "kind": kind });
+    let span = |Find { range, kind }| {
+        let (start, end) = (code_points(range.start), code_points(range.end));
+        json!({ "start": start, "end": end, "kind": kind })
+    };
     finds.into_iter().map(span).collect()
 }

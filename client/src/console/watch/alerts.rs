@@ -13,7 +13,8 @@ const MINUTES: u64 = 15;
 const WINDOW: u64 = 60 * MINUTES;
 const REFUSALS: usize = 5;
 /// A surge is at least this many calls, and over this many times the user's earlier most.
-const SURGE: (usize, usize) = (20, 3);
+const SURGE_CALLS: usize = 20;
+const SURGE_FACTOR: usize = 3;
 
 #[derive(Debug, Serialize)]
 pub struct Alert {
@@ -37,10 +38,9 @@ pub enum Rule {
 
 /// Each rule in words.
 pub fn rules() -> [(Rule, String); 4] {
-    let (least, factor) = SURGE;
     let surge = format!(
-        "made {least} calls or more, and over {factor} times as many as in their busiest \
-         {MINUTES} minutes before"
+        "made {SURGE_CALLS} calls or more, and over {SURGE_FACTOR} times as many as in their \
+         busiest {MINUTES} minutes before"
     );
     [
         (Rule::Spending, "spent half of a tool's budget or more, in several calls".into()),
@@ -101,7 +101,7 @@ fn surge(lately: &[&Line], earlier: &[&Line]) -> Option<String> {
         times.partition_point(|&time| time < start + WINDOW) - first
     };
     let (calls, most) = (lately.len(), times.iter().enumerate().map(from).max()?);
-    (calls >= SURGE.0 && calls > SURGE.1 * most)
+    (calls >= SURGE_CALLS && calls > SURGE_FACTOR * most)
         .then(|| format!("made {calls} calls within {MINUTES} minutes, and before at most {most}"))
 }
 

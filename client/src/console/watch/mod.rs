@@ -23,8 +23,9 @@ use crate::review::Review;
 
 /// How many of the latest lines are kept.
 const KEPT: usize = 20_000;
-/// How many lines are asked for at first, when few are likely to be new, and after that.
-const ASKED: (u16, u16) = (20, 2000);
+/// How many lines are asked for at a time. The first page is short, since few are likely to be new.
+const FIRST_PAGE: u16 = 20;
+const LATER_PAGE: u16 = 2000;
 
 /// The latest lines of the log, the latest first.
 #[derive(Default)]
@@ -82,7 +83,7 @@ impl Recent {
     /// restored backup that line is not found, and nothing of the other log stays.
     async fn refresh(&mut self, review: Review<'_>) -> Result<(), Error> {
         let known = self.0.first().map(|line| line.hash);
-        let (mut lines, mut page) = (Vec::new(), review.log(None, ASKED.0).await?);
+        let (mut lines, mut page) = (Vec::new(), review.log(None, FIRST_PAGE).await?);
         'pages: loop {
             for line in &page.items {
                 let line: Line = serde_json::from_str(line).map_err(|_| Error::Unreadable)?;
@@ -95,7 +96,7 @@ impl Recent {
             if page.next.is_none() || lines.len() >= KEPT {
                 break;
             }
-            page = review.log(page.next, ASKED.1).await?;
+            page = review.log(page.next, LATER_PAGE).await?;
         }
         lines.truncate(KEPT);
         self.0 = lines;

@@ -53,22 +53,17 @@ impl Intent {
             for (key, text, terms) in phrases.chain(examples) {
                 if terms.is_empty() {
                     let message = format!("{text:?} has no word that would tell a question apart");
-                    return Err(ManifestError::AtKey {
-                        key: format!("skills.{name}.{key}"),
-                        message,
-                    });
+                    return Err(ManifestError::at(format!("skills.{name}.{key}"), message));
                 }
                 let needed = terms.len().div_ceil(2);
-                terms
-                    .into_iter()
-                    .for_each(|term| cues_of.entry(term).or_default().push(cues.len()));
+                for term in terms {
+                    cues_of.entry(term).or_default().push(cues.len());
+                }
                 cues.push(Cue { skill: index, needed });
             }
         }
-        let terms = AhoCorasick::new(cues_of.keys()).map_err(|error| ManifestError::AtKey {
-            key: "skills".into(),
-            message: error.to_string(),
-        })?;
+        let terms =
+            AhoCorasick::new(cues_of.keys()).map_err(|error| ManifestError::at("skills", error))?;
         Ok(Self { terms, cues_of: cues_of.into_values().collect(), cues })
     }
 

@@ -5,7 +5,8 @@ use cedar_policy::ffi::DetailedError;
 use cedar_policy::{
     Effect, EntityUid, PolicySet, Schema, ValidationMode, ValidationWarning, Validator,
 };
-use cloister_protocol::manifest::{Manifest, ManifestError, Name, PolicyFile};
+use cloister_protocol::manifest::{Manifest, ManifestError, PolicyFile};
+use cloister_protocol::review::List;
 use cloister_protocol::toml_file::suggestion;
 use serde_json::Value;
 
@@ -15,7 +16,7 @@ const SCHEMA: &str = include_str!("schema.cedarschema");
 /// past this depth on a thread's 2 MiB. A chain of `||` nests too.
 const MAX_DEPTH: usize = 24;
 
-/// How much of the time a decision can depend on.
+/// How finely a decision can depend on the time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Grain {
     Timeless,
@@ -69,6 +70,7 @@ impl Grain {
     }
 
     /// Any use of the context but to read its hour or weekday is taken to read all of it.
+    /// In Cedar's JSON, `.` is the key of an access to an attribute.
     fn of_expression(json: &Value) -> Self {
         let is = |pointer, text: &str| json.pointer(pointer).is_some_and(|it| it == text);
         let inner = match json {
@@ -88,17 +90,15 @@ impl Grain {
 
 /// What is wrong with `uid`, if it names something that the manifest does not have.
 fn unknown(uid: &EntityUid, manifest: &Manifest) -> Option<String> {
-    let (what, known): (_, Vec<&Name>) = match uid.type_name().basename() {
-        "Tool" => ("tool", manifest.tools.keys().collect()),
-        "Skill" => ("skill", manifest.skills.keys().collect()),
-        "Knowledge" => {
-            ("knowledge base", manifest.tools.values().flat_map(|it| &it.knowledge).collect())
-        }
+    let (what, list) = match uid.type_name().basename() {
+        "Tool" => ("tool", List::Tool),
+        "Skill" => ("skill", List::Skill),
+        "Knowledge" => ("knowledge base", List::Knowledge),
         _ => return None,
     };
-    let name = uid.id().unescaped();
-    known.iter().all(|it| it.as_str() != name).then(|| {
-        let hint = suggestion(name, known.iter().map(|it| it.as_str()));
+    let (name, known) = (uid.id().unescaped(), manifest.names(list));
+    (!known.contains(&name)).then(|| {
+        let hint = suggestion(name, known.iter().copied());
         format!("the manifest has no {what} `{}`{hint}", name.escape_debug())
     })
 }

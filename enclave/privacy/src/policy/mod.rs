@@ -62,10 +62,9 @@ impl Policy {
         let mut skills_of = HashMap::<_, Vec<_>>::new();
         if manifest.tier != Tier::Full {
             for (index, skill) in manifest.skills.values().enumerate() {
-                skill
-                    .tools
-                    .iter()
-                    .for_each(|it| skills_of.entry(it.clone()).or_default().push(index));
+                for tool in &skill.tools {
+                    skills_of.entry(tool.clone()).or_default().push(index);
+                }
             }
         }
         Ok(Self { cedar, intent, skills_of })

@@ -19,7 +19,7 @@ impl Records {
             let is_new = self
                 .execute("INSERT OR IGNORE INTO manifest_marks VALUES (?1, ?2, ?3)", values)?
                 > 0;
-            // A word takes a search of all answers.
+            // To apply a word is to search all answers, so that is done only once.
             if is_new || mark.list != List::Word {
                 review.apply(&mark)?;
             }

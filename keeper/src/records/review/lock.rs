@@ -34,6 +34,7 @@ impl Review<'_> {
         Ok(())
     }
 
+    /// Makes `hit` that of `turn`, unless it has a higher one.
     pub(super) fn raise(&self, turn: i64, hit: Hit) -> Result<()> {
         let raise = "UPDATE turns SET hit = ?2 WHERE number = ?1 AND hit < ?2";
         self.records.execute(raise, (turn, hit as u8)).map(drop)
@@ -41,7 +42,8 @@ impl Review<'_> {
 
     /// Locks the turns that the conversation's hits reach, and sweeps if any lock is new.
     pub(super) fn spread(&self, conversation: i64, marks: &Marks) -> Result<()> {
-        let all = "SELECT number, hit, is_swept, follows FROM turns WHERE conversation = ?1 ORDER BY number";
+        let all = "SELECT number, hit, is_swept, follows FROM turns
+                   WHERE conversation = ?1 ORDER BY number";
         let turns: Vec<(i64, Hit, bool, Option<i64>)> =
             self.records.rows(all, [conversation], |row| {
                 Ok((row.get(0)?, hit(row, 1)?, row.get(2)?, row.get(3)?))
@@ -62,13 +64,16 @@ impl Review<'_> {
 
     /// The turns of a conversation that are not open, up to `last`.
     pub(super) fn locked(&self, conversation: i64, last: i64) -> Result<Vec<(Hex<12>, Hit)>> {
-        let locked = "SELECT id, hit FROM turns WHERE conversation = ?1 AND number <= ?2 AND hit > 0 ORDER BY number";
+        let locked = "SELECT id, hit FROM turns
+                      WHERE conversation = ?1 AND number <= ?2 AND hit > 0 ORDER BY number";
         self.records.rows(locked, [conversation, last], |row| Ok((parsed(row, 0)?, hit(row, 1)?)))
     }
 
+    /// Erases the text of each newly locked turn, and redacts the open turns after it.
     fn sweep(&self, conversation: i64, marks: &Marks) -> Result<()> {
         let (records, mut redactor) = (self.records, Redactor::new(marks.words()));
-        let unswept = "SELECT number, hit FROM turns WHERE conversation = ?1 AND NOT is_swept ORDER BY number";
+        let unswept = "SELECT number, hit FROM turns
+                       WHERE conversation = ?1 AND NOT is_swept ORDER BY number";
         let turns: Vec<(i64, _)> =
             records.rows(unswept, [conversation], |row| Ok((row.get(0)?, hit(row, 1)?)))?;
         for (turn, hit) in turns {
@@ -79,12 +84,7 @@ impl Review<'_> {
                     let mut text = stored.clone();
                     redactor.redact(&mut text);
                     if text != stored {
-                        let change = "UPDATE texts SET question = ?2, answer = ?3, calls = ?4, context = ?5 WHERE turn = ?1";
-                        records.execute(
-                            change,
-                            (turn, text.question, text.answer, encoded(&text.calls)?, text.context),
-                        )?;
-                        records.has_erased.set(true);
+                        self.rewrite(turn, text)?;
                     }
                 }
                 (text, _) => {
@@ -96,6 +96,14 @@ impl Review<'_> {
                 }
             }
         }
+        Ok(())
+    }
+
+    fn rewrite(&self, turn: i64, Text { context, question, answer, calls }: Text) -> Result<()> {
+        let rewrite =
+            "UPDATE texts SET question = ?2, answer = ?3, calls = ?4, context = ?5 WHERE turn = ?1";
+        self.records.execute(rewrite, (turn, question, answer, encoded(&calls)?, context))?;
+        self.records.has_erased.set(true);
         Ok(())
     }
 }
@@ -111,6 +119,7 @@ pub(super) fn text(row: &Row, first: usize) -> Result<Option<Text>> {
     }))
 }
 
+/// A stored hit is the number of its variant, which is what `hit as u8` gives.
 fn hit(row: &Row, column: usize) -> Result<Hit> {
     let known = [Hit::Open, Hit::Locked, Hit::Turn];
     Ok(known.get(usize::from(row.get::<_, u8>(column)?)).copied().unwrap_or(Hit::Conversation))

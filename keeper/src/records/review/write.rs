@@ -34,7 +34,7 @@ impl Review<'_> {
         }
         let latest = "UPDATE conversations SET latest = max(latest, ?2) WHERE number = ?1";
         records.execute(latest, [conversation, last])?;
-        // The text of an earlier turn would have come by now.
+        // The text of an earlier turn would have come by now, so one that has none is locked.
         let lost = "UPDATE turns SET hit = 1, is_swept = 1 WHERE conversation = ?1 AND number < ?2
                     AND hit = 0 AND expires > ?3 AND NOT EXISTS (SELECT 1 FROM texts WHERE turn = number)";
         records.execute(lost, [conversation, last, self.now])?;
@@ -46,7 +46,8 @@ impl Review<'_> {
     /// keeps its row. A user can go on from one pause several times, and each is a turn.
     fn enter(&self, conversation: i64, shell: &Shell, hit: Hit, expires: i64) -> Result<i64> {
         let rows = |id: Option<Hex<12>>| -> Result<Vec<(i64, Shell)>> {
-            let named = "SELECT number, shell FROM turns WHERE conversation = ?1 AND id = ?2 ORDER BY number DESC LIMIT 16";
+            let named = "SELECT number, shell FROM turns
+                         WHERE conversation = ?1 AND id = ?2 ORDER BY number DESC LIMIT 16";
             self.records.rows(named, (conversation, id.map(|id| id.to_string())), |row| {
                 Ok((row.get(0)?, decoded(row, 1)?))
             })

@@ -65,7 +65,7 @@ impl Detection {
 
     /// A fault at `key` of this table.
     pub fn fault(key: impl AsRef<str>, message: impl Into<String>) -> ManifestError {
-        ManifestError::AtKey { key: format!("detector.{}", key.as_ref()), message: message.into() }
+        ManifestError::at(format!("detector.{}", key.as_ref()), message.into())
     }
 
     /// The kinds that it can find.

@@ -30,6 +30,7 @@ impl Decimal {
         if whole.is_empty() && fraction.is_empty() {
             return None;
         }
+        // How many digits, from the next one on, stand for a billionth or more.
         let mut wanted = (whole.len() + PLACES) as i64 + i64::from(exponent);
         let (mut size, mut is_cut) = (0, false);
         for digit in whole.chars().chain(fraction.chars()) {

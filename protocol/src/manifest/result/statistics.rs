@@ -52,8 +52,9 @@ pub struct Aggregate {
 }
 
 /// One number about a group of rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Statistic {
     /// How many there are.
     Count,
@@ -101,10 +102,6 @@ impl Aggregate {
 impl Statistic {
     /// Its name in a manifest, and its key in a result.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Count => "count",
-            Self::Sum => "sum",
-            Self::Mean => "mean",
-        }
+        self.into()
     }
 }

@@ -137,6 +137,7 @@ impl NoiseTable {
         let sensitivity = self.sensitivity.filter(|it| it.0 > 0).ok_or(
             "`noise` needs a `sensitivity` of more than 0: how much one person can change the number",
         )?;
+        // A power of ten that is at most 1, and at most a thousandth of the sensitivity.
         let fine = 10_i128.pow((sensitivity.0 / 1000).clamp(1, Decimal::ONE.0).ilog10());
         let step = Some(self.step.unwrap_or(Decimal(fine))).filter(|it| it.0 > 0);
         let step = step.ok_or("a `step` is more than 0")?;

@@ -16,7 +16,7 @@ pub use self::address::Address;
 pub use self::header::{Header, IDEMPOTENCY_KEY, PADDING, mcp_value};
 pub use self::template::Template;
 use self::template::Values;
-use super::{Argument, Name, Type};
+use super::{Argument, Name};
 use crate::toml_file::suggestion;
 use crate::{Plaintext, frame};
 
@@ -128,7 +128,7 @@ impl Route<'_> {
     }
 
     /// The arguments that a template in the address or in a header names.
-    pub fn templated(&self) -> impl Iterator<Item = &Name> {
+    fn templated(&self) -> impl Iterator<Item = &Name> {
         self.address.arguments().chain(self.headers.values().flat_map(Template::arguments))
     }
 
@@ -140,8 +140,7 @@ impl Route<'_> {
         let templated: HashSet<_> = self.templated().collect();
         for (name, rules) in args {
             let is_appended = !templated.contains(name) && !self.method.has_body();
-            let is_nested = matches!(rules.value_type(), Type::Object | Type::Any);
-            if is_nested && (is_appended || templated.contains(name)) {
+            if rules.value_type().can_be_object() && (is_appended || templated.contains(name)) {
                 return Err(format!("`{name}` can hold an object, which fits only a JSON body"));
             }
             if is_appended && self.address.has_parameter(name.as_str()) {
@@ -165,7 +164,7 @@ impl Route<'_> {
 
 impl Method {
     /// Whether the arguments that no template names go into a body, and not into the query.
-    pub fn has_body(self) -> bool {
+    fn has_body(self) -> bool {
         !matches!(self, Self::Get | Self::Delete)
     }
 }

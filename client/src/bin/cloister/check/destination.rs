@@ -11,7 +11,7 @@ const SERVERS: &str = "callback domain endpoint host hostname href link uri url 
 /// In a call that only reads, these say what to look up.
 const RECIPIENTS: &str = "account addr address addressee attendee bcc beneficiary cc channel chat \
     dest destination email guest iban invitee mail member mobile participant payee phone receiver \
-    recipient room to wallet webhook";
+    recipient room to wallet";
 
 /// Endings that leave a name's meaning as it is, as in `account_id`.
 const FORMS: &str = "id list name no number";

@@ -3,13 +3,12 @@
 use std::time::UNIX_EPOCH;
 
 use cloister_privacy::policy::Access;
-use cloister_privacy::{Conversation, Gate, ProposedCall, Refusal, Released, Turn};
-use cloister_protocol::SecretKey;
-use cloister_protocol::api::{History, Message, Question, Role};
+use cloister_privacy::{Gate, ProposedCall, Refusal, Released, Turn};
 use cloister_protocol::manifest::Risk;
 use cloister_protocol::receipt::Outcome;
 
 use super::example::{Earlier, Example, Expect};
+use crate::mask::first_turn;
 use crate::source::Source;
 
 /// How an example did not hold.
@@ -29,19 +28,8 @@ fn play(source: &Source<'_>, example: &Example, seen: &mut Vec<String>) -> Resul
     if policy.reads_the_time() && example.time.is_none() {
         return Err("the policy reads the time, so the example needs a `time`".into());
     }
-    let messages = example.history.iter().chain([&example.question]);
-    let question = Question {
-        name: None,
-        messages: messages
-            .map(|it| Message { role: Role::User, text: it.clone().into() })
-            .collect(),
-        history: History::InMessages,
-        secret: SecretKey::generate().map_err(|error| error.to_string())?,
-        options: Default::default(),
-        tools: Default::default(),
-    };
-    let turn = Conversation::default().begin(manifest, detector, &question);
-    let mut turn = turn.map_err(|error| error.to_string())?;
+    let messages = example.history.iter().chain([&example.question]).cloned();
+    let mut turn = first_turn(manifest, detector, messages)?;
     seen.extend(turn.question().map(|question| format!("model saw: {question}")));
 
     let (user, time) = (example.user(), example.time.unwrap_or(UNIX_EPOCH));

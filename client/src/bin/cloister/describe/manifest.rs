@@ -1,14 +1,8 @@
 //! What a manifest allows, in plain words.
 
-mod offer;
+use cloister_protocol::manifest::{Argument, Bundle, Manifest, Model, Risk, Server, Tool};
 
-use cloister_protocol::manifest::{
-    Argument, Bundle, Manifest, Model, Risk, Server, Tool, Transcripts,
-};
-
-use cloister_protocol::review::{List, Mark};
-
-use super::{access, detector, result, route};
+use super::{access, detector, offer, result, review, route};
 use crate::terminal::one_line;
 
 /// One sentence, and the tool or the policy of which it gives a detail.
@@ -31,7 +25,7 @@ impl Sentence {
 }
 
 pub fn allows(bundle: &Bundle) -> Vec<Sentence> {
-    let manifest @ Manifest { model, transcripts, foreign_history, tools, .. } = bundle.manifest();
+    let manifest @ Manifest { model, foreign_history, tools, .. } = bundle.manifest();
     let mut sentences = Vec::new();
     let mut say = |tool, text: &str| sentences.push(Sentence { tool, text: one_line(text) });
     say(None, &format!("The model is {}.", bundle.describe_model()));
@@ -41,42 +35,15 @@ pub fn allows(bundle: &Bundle) -> Vec<Sentence> {
     if matches!(model, Model::Remote(remote) if remote.stream) {
         say(None, "It streams, so the host sees the size of each of its chunks.");
     }
-    match transcripts {
-        Transcripts::None => say(None, "No transcripts are kept, so nobody can read any."),
-        Transcripts::Masked => {
-            let (review, marks) = (&manifest.review, manifest.marks());
-            let keep = humantime::format_duration(review.keep);
-            say(
-                None,
-                &format!(
-                    "The owner keeps masked transcripts for {keep}: all that the model read and wrote. Only the owner's word holds them to that time."
-                ),
-            );
-            for Mark { list, name } in marks.iter().filter(|mark| mark.list != List::Word) {
-                let locked = match list {
-                    List::Tool | List::Skill => {
-                        format!("a turn that uses it, and the {} after it", review.lock_after)
-                    }
-                    _ => "its conversations, from the turn that meets it".into(),
-                };
-                say(
-                    None,
-                    &format!(
-                        "The {} {name} is marked, so the owner gets no text of {locked}.",
-                        <&str>::from(list)
-                    ),
-                );
-            }
-        }
-    }
+    review::sentences(manifest).iter().for_each(|text| say(None, text));
     if *foreign_history {
         say(
             None,
             "Answers from elsewhere are taken as history, with only the detector to mask them.",
         );
     }
-    detector::sentences(bundle.manifest()).iter().for_each(|text| say(None, text));
-    access::sentences(bundle.manifest()).iter().for_each(|text| say(None, text));
+    detector::sentences(manifest).iter().for_each(|text| say(None, text));
+    access::sentences(manifest).iter().for_each(|text| say(None, text));
     offer::tier_and_limits(manifest).iter().for_each(|text| say(None, text));
     if let Some(file) = &manifest.policy {
         let (sentence, lines) = offer::policy(manifest, file);
@@ -89,25 +56,26 @@ pub fn allows(bundle: &Bundle) -> Vec<Sentence> {
     }
     for (name, tool) in tools {
         say(None, &format!("The tool {name}, {}, is for {}.", route::place(tool), callers(tool)));
-        let mut detail = |text: String| say(Some(name.to_string()), &text);
-        offer::tool(manifest, tool).into_iter().for_each(&mut detail);
-        tool.server().and_then(own_ca).into_iter().for_each(&mut detail);
-        for (name, rules) in &tool.args {
-            detail(format!("Its argument {name} {}.", takes(rules)));
-        }
-        if tool.risk == Risk::High {
-            let role = tool
-                .approver
-                .as_ref()
-                .map(|role| format!("a user with the role {role}, who sees its real values"));
-            detail(format!(
-                "Each call waits for approval by {}.",
-                role.as_deref().unwrap_or("the asker")
-            ));
-        }
-        result::sentences(tool).into_iter().for_each(detail);
+        details(manifest, tool).iter().for_each(|text| say(Some(name.to_string()), text));
     }
     sentences
+}
+
+fn details(manifest: &Manifest, tool: &Tool) -> Vec<String> {
+    let mut details = offer::tool(manifest, tool);
+    details.extend(tool.server().and_then(own_ca));
+    for (name, rules) in &tool.args {
+        details.push(format!("Its argument {name} {}.", takes(rules)));
+    }
+    if tool.risk == Risk::High {
+        let approver = match &tool.approver {
+            Some(role) => format!("a user with the role {role}, who sees its real values"),
+            None => "the asker".into(),
+        };
+        details.push(format!("Each call waits for approval by {approver}."));
+    }
+    details.extend(result::sentences(tool));
+    details
 }
 
 /// Whoever holds such a CA can stand in for the server, whatever its address says.

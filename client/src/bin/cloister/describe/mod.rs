@@ -4,7 +4,9 @@ mod access;
 mod detector;
 mod machine;
 mod manifest;
+mod offer;
 mod result;
+mod review;
 mod route;
 
 use cloister::Enclave;

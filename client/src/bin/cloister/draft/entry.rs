@@ -136,7 +136,7 @@ impl Argument {
 
     /// Whether it can hold an object, which fits only a JSON body.
     pub fn is_nested(&self) -> bool {
-        matches!(self.items.unwrap_or(self.json_type), Type::Object | Type::Any)
+        self.items.unwrap_or(self.json_type).can_be_object()
     }
 }
 
@@ -146,6 +146,7 @@ pub fn unique_name(text: &str, taken: &mut HashSet<String>) -> String {
     let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
     stem.truncate(56);
     let mut name = if stem.is_empty() { "unnamed".into() } else { stem.clone() };
+    // Past the first few, a jump to numbers that are likely free keeps many equal names quick.
     let mut numbers = [2, 3, 4].into_iter().chain(taken.len() + 5..);
     while !taken.insert(name.clone()) {
         name = format!("{stem}_{}", numbers.next().unwrap_or_default());
