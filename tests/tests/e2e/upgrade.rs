@@ -4,6 +4,7 @@ use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cloister::Profile;
+use cloister_attestation::Register;
 use cloister_attestation::simulator::{self, Chip, Simulator};
 use cloister_protocol::stored;
 use cloister_tests::{MANIFEST, Proxy, Ran, Service, World, new_link, program, run, target_folder};
@@ -216,4 +217,13 @@ async fn a_pin_that_comes_with_a_release_is_asked_of_that_release_alone() {
     balance(&world, &[&old, &new]).await;
     world.run(&["verify"]).await.ok();
     world.run(&["verify"]).await.assert_failed(3, "mrconfigid");
+
+    // A flag counts even where the release has a pin of its own.
+    let mut profile = world.profile();
+    profile.also[0].registers.get_mut(&Register::MrConfigId).unwrap().0.fill(0);
+    let verify =
+        ["verify", "--profile", world.save(&Profile { address: new.address.clone(), ..profile })];
+    world.run(&verify).await.ok();
+    let flag = format!("--register=mrconfigid={}", "7".repeat(96));
+    world.run(&[&verify[..], &[&flag]].concat()).await.assert_failed(3, "mrconfigid");
 }

@@ -9,7 +9,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cloister_attestation::{
     Feature, Fingerprint, HexBytes, Measurement, Policy, Register, Registers, TcbStatus, Waiver,
 };
-use cloister_protocol::release::Code;
 use cloister_protocol::toml_file;
 use strum::VariantNames;
 use time::OffsetDateTime;
@@ -30,10 +29,9 @@ pub struct CodeFlags {
     policy: PolicyFlags,
 }
 
-/// As much of the code as the flags name.
+/// The values that the flags name.
 pub struct Named {
     pub measurement: Option<Measurement>,
-    /// Of those that hold the workload.
     pub registers: Registers,
 }
 
@@ -76,32 +74,25 @@ pub struct PolicyFlags {
 impl CodeFlags {
     /// The policy has the named registers pinned.
     pub fn change(self, policy: Policy) -> Result<(Named, Policy), Exit> {
-        let pinned = self.policy.register.iter().filter(|(register, _)| register.holds_workload());
-        let registers: Registers = pinned.cloned().collect();
+        let mut registers = Registers::from_iter(self.policy.register.clone());
         let policy = self.policy.change(policy)?;
         let Some(path) = self.reference else {
             return Ok((Named { measurement: self.measurement, registers }, policy));
         };
-        if let Some(register) = registers.keys().next() {
+        if let Some(register) = registers.keys().find(|register| register.holds_workload()) {
             return Err(Exit::wrong_call(format_args!(
                 "--reference names all of the code, so leave out --register {register}"
             )));
         }
         let code = Reference::read(&path)?.into_code();
-        let (measurement, registers) = (Some(code.measurement()), code.registers().clone());
-        Ok((Named { measurement, registers }, code.pin(policy)))
+        registers.extend(code.registers().clone());
+        Ok((Named { measurement: Some(code.measurement()), registers }, code.pin(policy)))
     }
 }
 
 impl Named {
     pub fn is_empty(&self) -> bool {
         self.measurement.is_none() && self.registers.is_empty()
-    }
-
-    /// With the rest taken from `code`.
-    pub fn over(self, code: &Code) -> Code {
-        let registers = code.registers().clone().into_iter().chain(self.registers).collect();
-        Code::new(self.measurement.unwrap_or(code.measurement()), registers)
     }
 }
 

@@ -86,7 +86,10 @@ fn extensions(log: &str, algorithm: u8) -> Vec<(u8, Vec<u8>)> {
         let command = Vec::from_iter(words.map_while(|word| u8::from_str_radix(word, 16).ok()));
         // The length of the sessions, the sessions, and the number of digests lie between.
         let mut digests = command.get(22 + usize::from(*command.get(17)?)..)?;
-        while command[6..10] == PCR_EXTEND {
+        if command[6..10] != PCR_EXTEND {
+            return None;
+        }
+        loop {
             let bank = *digests.get(1)?;
             let length =
                 [(0x04, 20), (0x0B, 32), (0x0C, 48), (0x0D, 64)].iter().find(|it| it.0 == bank)?.1;
@@ -96,7 +99,6 @@ fn extensions(log: &str, algorithm: u8) -> Vec<(u8, Vec<u8>)> {
             }
             digests = &digests[2 + length..];
         }
-        None
     };
     log.split("SWTPM_IO_Read").skip(1).filter_map(extension).collect()
 }

@@ -5,9 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use cloister::{Enclave, Error, Profile, Untrusted};
-use cloister_attestation::{Evidence, saved};
-use cloister_protocol::release::Code;
+use cloister::{Enclave, Error, Profile, Trust, Untrusted};
+use cloister_attestation::{Evidence, Policy, Verifier, saved};
 use serde_json::{Value, json};
 
 use super::{texts, verdict};
@@ -18,12 +17,12 @@ use crate::terminal;
 
 pub async fn run(
     profile: Profile,
-    code: Named,
+    named: Named,
     save: Option<&Path>,
     as_json: bool,
 ) -> Result<(), Exit> {
     let (policy, owner) = (profile.policy.clone(), profile.owner);
-    let enclave = match meet(profile, code).await {
+    let enclave = match meet(profile, named).await {
         Ok(enclave) => enclave,
         Err(Error::Untrusted(untrusted)) if as_json => {
             let (claims, reasons) = match &untrusted {
@@ -54,14 +53,19 @@ pub async fn run(
     Ok(terminal::line(Value::from(verdict))?)
 }
 
-/// `code` is demanded even of an enclave whose owner has signed another, or that runs another of
-/// the profile's releases.
-async fn meet(profile: Profile, code: Named) -> Result<Arc<Enclave>, Error> {
+/// What is `named` is demanded even of an enclave whose owner has signed other values, or that runs
+/// another of the profile's releases.
+async fn meet(profile: Profile, named: Named) -> Result<Arc<Enclave>, Error> {
     let policy = profile.policy.clone();
     let enclave = crate::connect(profile).await?.enclave();
-    if !code.is_empty() {
-        let trust =
-            code.over(&Code::of(enclave.verified.claims())).trust(enclave.bundle.digest(), &policy);
+    if !named.is_empty() {
+        let claims = enclave.verified.claims();
+        let registers = claims.workload().into_iter().chain(named.registers).collect();
+        let trust = Trust {
+            verifier: Verifier::new(Policy { registers, ..policy }),
+            measurement: named.measurement.unwrap_or(claims.measurement),
+            manifest: enclave.bundle.digest(),
+        };
         trust.check(&enclave.voucher, SystemTime::now())?;
     }
     Ok(enclave)
