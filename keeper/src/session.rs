@@ -131,9 +131,7 @@ impl Session {
             None => return Ok(Err(Dismissal::Outdated)),
         };
         let keys = records.keys()?;
-        let Trust { measurement, manifest, .. } = release.trust;
-        let allowed =
-            Release { measurement, manifest, expires: token::seconds(now + RELEASE_LIFE) };
+        let allowed = Release::new(&release.trust, token::seconds(now + RELEASE_LIFE));
         Ok(Ok(Grant {
             conversation_secrets: keys.conversation_secrets(),
             secrets: release.secrets.values()?,

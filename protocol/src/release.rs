@@ -14,18 +14,27 @@ pub type SignedRelease = Signed<Release>;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Release {
     /// The code.
-    pub measurement: Measurement,
+    pub code: Code,
     /// The digest of the manifest.
     pub manifest: Digest,
     /// When the signature ends, in seconds since 1970. A retired release gets no new one.
     pub expires: u64,
 }
 
-/// All that evidence says of an enclave's code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// All that evidence says of an enclave's code. It is stored as one text: the measurement, then
+/// `NAME=HEX` for each register.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Code {
     measurement: Measurement,
     registers: Registers,
+}
+
+impl Release {
+    /// The code and the manifest that `trust` accepts.
+    pub fn new(trust: &Trust, expires: u64) -> Self {
+        Self { code: Code::trusted_by(trust), manifest: trust.manifest, expires }
+    }
 }
 
 impl Signable for Release {
@@ -70,5 +79,26 @@ impl Code {
     pub fn trust(&self, manifest: Digest, policy: &Policy) -> Trust {
         let verifier = Verifier::new(self.pin(policy.clone()));
         Trust { verifier, measurement: self.measurement, manifest }
+    }
+}
+
+impl From<Code> for String {
+    fn from(Code { measurement, registers }: Code) -> Self {
+        let registers = registers.iter().map(|(register, value)| format!(" {register}={value}"));
+        [measurement.to_string()].into_iter().chain(registers).collect()
+    }
+}
+
+impl TryFrom<String> for Code {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let mut words = text.split(' ');
+        let measurement = words.next().unwrap_or_default().parse()?;
+        let registers = words.map(|word| {
+            let (register, value) = word.split_once('=').ok_or("expected NAME=HEX")?;
+            Ok((register.parse()?, value.parse()?))
+        });
+        Ok(Self::new(measurement, registers.collect::<Result<_, String>>()?))
     }
 }

@@ -18,7 +18,8 @@ pub enum Anchor {
     Several(Vec<Trust>),
     /// The holder of a key, for as long as each of its signatures lasts.
     Owner {
-        /// What is asked of the machine. The owner has no say in it.
+        /// What is asked of the machine. The owner has no say in it, but for the registers that
+        /// hold the workload.
         verifier: Verifier,
         /// The key that signs releases.
         key: PublicKey,
@@ -93,8 +94,8 @@ impl Anchor {
             Self::Pinned(trust) => Ok(trust.clone()),
             Self::Several(all) => nearest(all, voucher, time).cloned(),
             Self::Owner { verifier, key } => {
-                let &Release { measurement, manifest, .. } = signed(key, voucher, time)?;
-                Ok(Trust { verifier: verifier.clone(), measurement, manifest })
+                let Release { code, manifest, .. } = signed(key, voucher, time)?;
+                Ok(code.trust(*manifest, verifier.policy()))
             }
         }
     }

@@ -227,3 +227,18 @@ async fn a_pin_that_comes_with_a_release_is_asked_of_that_release_alone() {
     let flag = format!("--register=mrconfigid={}", "7".repeat(96));
     world.run(&[&verify[..], &[&flag]].concat()).await.assert_failed(3, "mrconfigid");
 }
+
+#[tokio::test]
+async fn a_profile_that_follows_the_owner_follows_new_code_in_the_registers() {
+    let (world, keeper) = two_releases().await;
+    let [old, _old_enclave] = start_old(&world, &keeper).await;
+    let [new, _new_enclave] = start_new(&world, &keeper, "new.bundle").await;
+    balance(&world, &[&old, &new]).await;
+    world.run(&["trust", "--follow", "--yes"]).await.ok();
+    let asked = world.run(&["ask", "Hello", "--json"]).await;
+    assert!(asked.stderr.contains("code and manifest have changed"), "{asked:?}");
+    fs::write(world.path("answer.json"), asked.ok()).unwrap();
+    world.run(&["receipt", "verify", "answer.json"]).await.ok();
+    world.run(&["verify", "--reference", "new.toml"]).await.assert_failed(3, "different code");
+    world.run(&["verify", "--reference", "new.toml"]).await.ok();
+}

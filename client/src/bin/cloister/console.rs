@@ -61,7 +61,7 @@ async fn attestation(
         "simulator": claims.root == Root::Simulator,
         "facts": facts,
         "caveats": describe::caveats(claims, policy),
-        "following": profile.owner.map(|key| describe::following(key, policy)),
+        "following": profile.owner.map(describe::following),
         "allows": describe::allows(&enclave.bundle),
     })))
 }

@@ -8,8 +8,7 @@ use crate::token::seconds;
 const LIFE: Duration = Duration::from_secs(600);
 
 fn release(now: SystemTime) -> Release {
-    let Trust { measurement, manifest, .. } = trust();
-    Release { measurement, manifest, expires: seconds(now + LIFE) }
+    Release::new(&trust(), seconds(now + LIFE))
 }
 
 fn following(owner: &SigningKey) -> Anchor {
@@ -35,7 +34,11 @@ async fn accepts_only_what_the_owner_has_signed_and_only_in_time() {
     for (release, signer, cause) in [
         (release(now), &key(), "not signed by the owner's key"),
         (Release { expires: seconds(now), ..release(now) }, &owner, "has expired"),
-        (Release { measurement: Hex([7; 48]), ..release(now) }, &owner, "different code"),
+        (
+            Release::new(&Trust { measurement: Hex([7; 48]), ..trust() }, u64::MAX),
+            &owner,
+            "different code",
+        ),
         (Release { manifest: Hex([7; 32]), ..release(now) }, &owner, "different manifest"),
     ] {
         enclave.show(Signed::sign(release, signer).unwrap());
@@ -53,8 +56,7 @@ async fn a_signature_excuses_nothing_in_the_policy() {
         (Simulator { debug: true, ..simulator() }, "debug mode"),
         (Simulator { program: Hex([2; 48]), ..simulator() }, "different code"),
     ] {
-        let release =
-            Release { measurement: simulator.reference().0, ..release(SystemTime::now()) };
+        let release = release(SystemTime::now());
         let enclave = enclave_on(simulator);
         enclave.show(Signed::sign(release, &owner).unwrap());
         let refusal = voucher(&following(&owner), &enclave).await.unwrap_err().to_string();

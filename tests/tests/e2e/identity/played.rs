@@ -45,8 +45,7 @@ impl Played {
 
     /// Has its owner sign for it until `expires`, and returns a profile that follows that owner.
     pub fn sign(&self, expires: u64) -> Profile {
-        let Profile { measurement, manifest, .. } = self.profile;
-        let release = Release { measurement, manifest, expires };
+        let release = Release::new(&self.profile.trust(), expires);
         self.identity.show(Signed::sign(release, &self.owner).unwrap());
         Profile { owner: Some(self.owner.public()), ..self.profile.clone() }
     }

@@ -18,15 +18,11 @@ pub use machine::{caveats, facts, labelled_facts, note_simulator, platform, row}
 pub use manifest::{Sentence, allows};
 
 /// What it means that a profile follows the holder of `key`.
-pub fn following(key: PublicKey, policy: &Policy) -> String {
-    let code = match policy.registers.keys().any(|register| register.holds_workload()) {
-        true => " On this machine the registers hold the code, and they stay pinned.",
-        false => "",
-    };
+pub fn following(key: PublicKey) -> String {
     format!(
         "The profile follows the owner's key {key}. Whoever holds that key can change the code and \
          the manifest, and so what happens to your data, without asking you. You are told of a \
-         change, but nothing waits for your answer.{code}"
+         change, but nothing waits for your answer."
     )
 }
 

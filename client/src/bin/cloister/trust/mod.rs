@@ -91,7 +91,7 @@ async fn meet(draft: Draft<'_>, address: String, args: Args) -> Result<(), Exit>
     describe::note_simulator(claims);
     terminal::line(describe::enclave(&enclave, trust.verifier.policy()))?;
     if let Some(key) = owner {
-        terminal::line(format_args!("\n{}", describe::following(key, trust.verifier.policy())))?;
+        terminal::line(format_args!("\n{}", describe::following(key)))?;
     }
 
     let running = Also::new(&trust, &before.policy);
@@ -117,9 +117,9 @@ async fn meet(draft: Draft<'_>, address: String, args: Args) -> Result<(), Exit>
     let is_vouched_for = |(register, value)| {
         given.contains_key(register) || before.policy.registers.get(register) == Some(value)
     };
-    let registers_are_vouched_for = was_trusted || running.registers.iter().all(is_vouched_for);
-    let is_checked = named.measurement.is_some() || args.owner.owner.is_some();
-    if args.yes && is_checked && !registers_are_vouched_for {
+    let registers_are_vouched_for =
+        is_signed || was_trusted || running.registers.iter().all(is_vouched_for);
+    if args.yes && named.measurement.is_some() && !registers_are_vouched_for {
         return Err(Exit::refused(
             "on this machine the measurement does not cover the workload, and nobody is there to \
              compare the registers that do; use --reference, or pass each with --register",

@@ -40,7 +40,7 @@ pub async fn run(
     }
     if !as_json {
         terminal::line(describe::enclave(&enclave, &policy))?;
-        let mut following = owner.iter().map(|&key| describe::following(key, &policy));
+        let mut following = owner.iter().map(|&key| describe::following(key));
         return Ok(following.try_for_each(|text| terminal::line(format_args!("\n{text}")))?);
     }
     let claims = enclave.verified.claims();
