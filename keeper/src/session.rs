@@ -7,6 +7,7 @@ use cloister_protocol::channel::{Enclave, TlsStream, Trust};
 use cloister_protocol::keeper::{self, Answer, Dismissal, Grant, Group, Reply, Request, Response};
 use cloister_protocol::receipt::Signed;
 use cloister_protocol::release::Release;
+use cloister_protocol::stored::FormatError;
 use cloister_protocol::{frame, limits, token};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -137,6 +138,8 @@ impl Session {
             secrets: release.secrets.values()?,
             revocations: records.revocations(&keys)?,
             release: Signed::sign(allowed, &keys.owner()?)?,
+            policy: toml::to_string(release.trust.verifier.policy())
+                .map_err(|_| FormatError::Damaged)?,
         }))
     }
 }

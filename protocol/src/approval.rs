@@ -12,7 +12,7 @@ pub const PATH: &str = "/v1/approvals";
 pub type ApprovalId = Hex<12>;
 
 /// What a user wants to do about the calls that they may approve.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Command {
     /// See all of them.
     List,

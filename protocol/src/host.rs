@@ -10,6 +10,7 @@ use cloister_attestation::Wanted;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::BatchId;
+use crate::batch::queue::Claim;
 use crate::batch::store::Operation;
 use crate::manifest::HttpsUrl;
 
@@ -33,6 +34,14 @@ pub enum Request {
     SecondPass(String),
     /// A tunnel to the connector of this name.
     Connector(String),
+    /// One more frame, with the batch's [`Lead`](crate::batch::queue::Lead).
+    Lead(BatchId),
+    /// The lead of a batch. It is held until either side closes the connection.
+    Claim(BatchId, Claim),
+    /// One more frame, with the addresses of the other hosts that share the store.
+    Replicas,
+    /// A tunnel to one of them, as a client of its enclave.
+    Replica(Destination),
 }
 
 /// A TCP server.
@@ -104,7 +113,9 @@ pub enum Unavailable {
     #[error("the host has no valid collateral from the vendor; its log says why")]
     NoCollateral,
     /// The host was started without a store.
-    #[error("the host has no store for batches; its operator can give it one with --store")]
+    #[error(
+        "the host has no store for batches; its operator can give it one with --store or --nats"
+    )]
     NoStore,
     /// The store has no such batch.
     #[error("the host has no such batch")]
@@ -115,4 +126,7 @@ pub enum Unavailable {
     /// The store failed in another way.
     #[error("the host cannot use its store; its log says why")]
     StoreFailed,
+    /// The term that a claim was to end is not the latest.
+    #[error("another replica has just taken the batch over")]
+    Claimed,
 }

@@ -157,6 +157,8 @@ pub struct Grant {
     pub revocations: Revocations,
     /// The owner's signature on this enclave's code and manifest.
     pub release: SignedRelease,
+    /// What the keeper asks of the machines of this release, in TOML. A twin must meet it too.
+    pub policy: String,
 }
 
 /// Says in the clear which key the manifest pins, since a keeper has several after a rotation.

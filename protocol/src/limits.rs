@@ -58,6 +58,9 @@ pub const BATCH_ROWS: usize = 1_000_000;
 /// How many clients' connections an enclave holds at once.
 pub const CONNECTIONS: u32 = 4096;
 
+/// How many others an enclave shares work with.
+pub const REPLICAS: usize = 64;
+
 /// How deep JSON may nest.
 pub const JSON_DEPTH: usize = 128;
 

@@ -6,21 +6,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cloister_attestation::Collateral;
+use cloister_protocol::batch::queue::Lead;
 use cloister_protocol::batch::store::{Operation, Record};
 use cloister_protocol::frame::{self, FrameError};
-use cloister_protocol::host::{Reply, Request, Unavailable};
+use cloister_protocol::host::{Destination, Reply, Request, Unavailable};
 use cloister_protocol::manifest::Bundle;
 use cloister_protocol::{limits, link};
 use tokio::fs::File;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
-use tokio::task::block_in_place;
 use tokio::time::timeout;
 
 use crate::collateral::Cache;
 use crate::metrics::METRICS;
 use crate::relay::Relay;
-use crate::store::{Records, Store};
+use crate::store::{Holding, Records, Store};
 
 /// How long a request may take to arrive, and a connection to open.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -31,7 +31,7 @@ pub struct Egress {
     pub second_pass: HashMap<String, PathBuf>,
     pub keeper: String,
     pub collateral: Arc<Cache>,
-    pub store: Option<Store>,
+    pub store: Store,
     pub relay: Arc<Relay>,
 }
 
@@ -41,6 +41,9 @@ enum Opened {
     File(File),
     Collateral(Box<Collateral>),
     Records(Option<Records>),
+    Lead(Lead),
+    Holding(Holding),
+    Replicas(Vec<Destination>),
     Done,
     Tunnel(&'static str, TcpStream),
 }
@@ -72,6 +75,9 @@ impl Egress {
             }
             Ok(Opened::Tunnel(peer, outside)) => self.relay.join(peer, outside, enclave).await,
             Ok(Opened::Records(records)) => send(records, enclave).await?,
+            Ok(Opened::Lead(lead)) => frame::write(&mut enclave, &lead, limits::GREETING).await?,
+            Ok(Opened::Holding(holding)) => holding.keep(enclave).await,
+            Ok(Opened::Replicas(all)) => frame::write(&mut enclave, &all, limits::GREETING).await?,
             Ok(Opened::Done) | Err(_) => {}
         }
         Ok(())
@@ -88,10 +94,16 @@ impl Egress {
             }
             Request::Store(id, operation) => {
                 let reads = matches!(operation, Operation::Read(_));
-                let records =
-                    self.store.as_ref().ok_or(Unavailable::NoStore)?.apply(id, operation).await?;
+                let records = self.store.apply(id, operation).await?;
                 Ok(if reads { Opened::Records(records) } else { Opened::Done })
             }
+            Request::Lead(id) => Ok(Opened::Lead(self.store.lead(id).await?)),
+            Request::Claim(id, claim) => Ok(Opened::Holding(self.store.claim(id, claim).await?)),
+            Request::Replicas => Ok(Opened::Replicas(self.store.replicas())),
+            Request::Replica(replica) if self.store.replicas().contains(&replica) => {
+                Ok(Opened::Tunnel("replica", dial(&replica.to_string()).await?))
+            }
+            Request::Replica(_) => Err(Unavailable::Unreachable),
             Request::Keeper => Ok(Opened::Tunnel("keeper", dial(&self.keeper).await?)),
             Request::Tunnel(destination) => {
                 // This protects the operator's network. The enclave has its own reasons to keep to it.
@@ -118,7 +130,7 @@ async fn open_file(path: Option<&PathBuf>) -> Result<Opened, Unavailable> {
 /// The end is marked, so that the enclave does not take a failure here for a shorter log.
 async fn send(records: Option<Records>, mut enclave: link::Stream) -> Result<(), FrameError> {
     if let Some(mut records) = records {
-        while let Some(record) = block_in_place(|| records.next())? {
+        while let Some(record) = records.next().await? {
             frame::write(&mut enclave, &Some(Record::from(record)), limits::RECORD).await?;
         }
     }

@@ -53,9 +53,8 @@ struct Args {
     /// A file of the detector's second pass, such as vocab.txt=DIR/vocab.txt. Once for each.
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
     second_pass: Vec<(String, PathBuf)>,
-    /// Keep the sealed rows and answers of batches in this folder.
-    #[arg(long, value_name = "DIR")]
-    store: Option<PathBuf>,
+    #[command(flatten)]
+    store: store::Options,
     /// Copy every relayed byte into this folder, to see what an operator sees.
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
@@ -78,6 +77,8 @@ enum StartError {
     Listen(String, io::Error),
     #[error("cannot take signals: {0}")]
     Signals(io::Error),
+    #[error(transparent)]
+    Nats(#[from] store::NatsError),
 }
 
 #[tokio::main]
@@ -97,8 +98,8 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
         std::fs::create_dir_all(folder).map_err(|e| StartError::File(folder.clone(), e))?;
     }
     let relay = Arc::new(Relay::new(args.record));
-    let store = args.store.map(Store);
-    store.iter().for_each(|store| drop(tokio::spawn(store.clone().sweep())));
+    let (clients, address) = listen(&args.listen).await?;
+    let store = Store::open(args.store, address).await?;
     let egress = Arc::new(Egress {
         bundle: Bundle::open(bundle)?,
         weights: args.weights,
@@ -116,7 +117,6 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
         tracing::info!(%address, "monitoring");
         tokio::spawn(monitor::serve(listener, Arc::clone(&enclave)));
     }
-    let (clients, address) = listen(&args.listen).await?;
     tokio::spawn(Arc::clone(&enclave).attend(egress));
     service::announce_ready(address);
     Ingress::new(args.ingress, enclave, relay).serve(clients, stop).await;

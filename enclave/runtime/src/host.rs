@@ -9,6 +9,7 @@ use cloister_protocol::host::{Reply, Request, Unavailable};
 use cloister_protocol::limits::{Limit, TooLarge};
 use cloister_protocol::{limits, link};
 use futures_util::FutureExt;
+use serde::de::DeserializeOwned;
 use tokio::io::AsyncReadExt;
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::timeout;
@@ -49,6 +50,11 @@ impl Host {
         frame::write(&mut stream, &request, limits::RECORD).await?;
         frame::read::<Reply>(&mut stream, limits::GREETING).await??;
         Ok(stream)
+    }
+
+    /// The one frame that answers `request`, or whatever else the host likes.
+    pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T, HostError> {
+        Ok(frame::read(&mut self.open(request).await?, limits::GREETING).await?)
     }
 
     /// The bytes of a file, or whatever else the host likes.

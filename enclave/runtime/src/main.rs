@@ -25,6 +25,7 @@ mod seal;
 mod server;
 mod source;
 mod tools;
+mod twins;
 
 use std::io;
 use std::process::ExitCode;
@@ -55,6 +56,7 @@ use rate::Rate;
 use schedule::Schedule;
 use source::Source;
 use tools::Tools;
+use twins::Twins;
 
 /// Values pass through the buffers of TLS, HTTP and JSON, which no type of ours can wipe. So every
 /// block is wiped when it is freed.
@@ -93,6 +95,7 @@ struct Enclave {
     host: Host,
     schedule: Schedule,
     runs: batch::Runs,
+    twins: Twins,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -144,7 +147,7 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
         args.listen.listen().await.map_err(|error| StartError::Io("listen", error))?;
     let (door, host, visits) = Door::open(listener);
 
-    let enclave = Enclave::start(attester, host).await?;
+    let enclave = Enclave::start(attester, host, Twins::new(args.source.is_simulated())).await?;
     let stop = service::stop_signal().map_err(|error| StartError::Io("take signals", error))?;
     door.started(Arc::clone(&enclave.keeper));
     service::announce_ready(address);
@@ -162,7 +165,11 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
 }
 
 impl Enclave {
-    async fn start(attester: Arc<dyn Attester>, host: Host) -> Result<Self, StartError> {
+    async fn start(
+        attester: Arc<dyn Attester>,
+        host: Host,
+        twins: Twins,
+    ) -> Result<Self, StartError> {
         host.arrival().await;
         // Whichever bundle the host gives, the evidence will name it.
         let bundle = host.read(Request::Manifest, limits::MANIFEST).await;
@@ -185,6 +192,7 @@ impl Enclave {
             schedule: Schedule::new(manifest.model.concurrency()),
             runs: batch::Runs::default(),
             approvals: approvals::Approvals::default(),
+            twins,
             identity,
             keeper,
             host,

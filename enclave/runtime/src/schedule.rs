@@ -53,6 +53,12 @@ impl Schedule {
         Arc::clone(&self.slots).acquire_many_owned(slots).await.ok()
     }
 
+    /// How many rows a twin may be given at once: a few more than it runs, so that it never waits
+    /// for the next.
+    pub fn seats(&self) -> usize {
+        (self.size + self.size / 4) as usize
+    }
+
     /// Notes that a row got its answer, so the servers are not busy for everyone.
     pub fn row_got_through(&self) {
         self.answered.fetch_add(1, Relaxed);

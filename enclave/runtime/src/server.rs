@@ -29,7 +29,7 @@ use tokio_util::io::StreamReader;
 use crate::caller::Caller;
 use crate::door::Visit;
 use crate::keeper::while_valid;
-use crate::{Enclave, batch, question, review};
+use crate::{Enclave, batch, question, review, twins};
 
 /// How long a client may take to send one frame of its request.
 const UPLOAD_TIME: Duration = Duration::from_secs(300);
@@ -51,6 +51,7 @@ pub async fn serve(enclave: Enclave, mut visits: mpsc::UnboundedReceiver<Visit>)
         .route(approval::PATH, post(approvals))
         .route(cloister_protocol::audit::PATH, get(export))
         .route(cloister_protocol::review::PATH, post(reviews))
+        .route(twins::PATH, post(twin))
         .route(api::USER, get(async |caller: Caller| one_frame(&caller.user)))
         .with_state(Arc::clone(&enclave));
     while let Some(visit) = visits.recv().await {
@@ -77,6 +78,7 @@ async fn connection(enclave: Arc<Enclave>, router: Router, mut visit: Visit) {
         _ = serving.as_mut() => return,
         _ = visit.dismissal.changed() => serving.as_mut().graceful_shutdown(),
     }
+    enclave.runs.dismiss();
     let _ = serving.await;
 }
 
@@ -131,13 +133,23 @@ async fn command(State(enclave): State<Arc<Enclave>>, caller: Caller, body: Body
     Body::from_stream(driven(work, received).map(|report| frame::encode(&report, limits::EVENT)))
 }
 
+async fn twin(State(enclave): State<Arc<Enclave>>, caller: Caller, body: Body) -> Body {
+    let (replies, received) = mpsc::channel(16);
+    let work = async move {
+        if let Err(failure) = twins::serve(&enclave, caller, Upload::new(body), &replies).await {
+            let _ = replies.send(Err(failure)).await;
+        }
+    };
+    Body::from_stream(driven(work, received).ready_chunks(16).map(frames))
+}
+
 async fn approvals(
     State(enclave): State<Arc<Enclave>>,
     caller: Caller,
     body: Body,
 ) -> Result<Vec<u8>, Rejection> {
     let (command, caller) = Upload::new(body).command(&enclave, caller).await?;
-    Ok(one_frame(&enclave.approvals.command(&caller.user, command)?))
+    Ok(one_frame(&crate::approvals::serve(&enclave, &caller, command).await?))
 }
 
 async fn reviews(
@@ -158,7 +170,7 @@ fn driven<T>(
     stream::select(work, stream::poll_fn(move |context| received.poll_recv(context)))
 }
 
-fn frames(events: Vec<Event>) -> Result<Vec<u8>, FrameError> {
+fn frames<T: Serialize>(events: Vec<T>) -> Result<Vec<u8>, FrameError> {
     let frames = events.iter().map(|event| frame::encode(event, limits::EVENT));
     Ok(frames.collect::<Result<Vec<_>, _>>()?.concat())
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod job;
+pub mod queue;
 mod receipt;
 pub mod store;
 

@@ -13,6 +13,7 @@ mod tests;
 mod tls;
 mod trust;
 pub mod tunnel;
+mod twin;
 mod voucher;
 
 use std::io;

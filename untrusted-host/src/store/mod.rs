@@ -1,135 +1,103 @@
-//! The sealed rows and answers of batches, in a folder for each. The host can read only how long
-//! it is to keep them.
+//! The sealed rows and answers of batches: in files for one machine, on NATS for several.
 
+mod files;
 mod log;
+mod nats;
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
+use cloister_protocol::batch::BatchId;
+use cloister_protocol::batch::queue::{Claim, Lead};
 use cloister_protocol::batch::store::{Log, Operation};
-use cloister_protocol::batch::{BatchId, MAX_LIFE};
-use cloister_protocol::host::Unavailable;
-use cloister_protocol::stored;
-use tokio::task::spawn_blocking;
+use cloister_protocol::host::{Destination, Unavailable};
+use tokio::task::block_in_place;
 
-pub use log::Records;
+use files::Files;
+use nats::Nats;
+pub use nats::{Holding, NatsError};
 
-const EXPIRES: &str = "expires";
-const EXPIRES_FORMAT: u8 = 1;
+/// How often batches whose time has run out are looked for.
 const SWEEP_AFTER: Duration = Duration::from_secs(10);
 
-#[derive(Clone)]
-pub struct Store(pub PathBuf);
+#[derive(clap::Args)]
+#[group(id = "batches")]
+pub struct Options {
+    /// Keep the sealed rows and answers of batches in this folder.
+    #[arg(long, value_name = "DIR", conflicts_with = "nats")]
+    store: Option<PathBuf>,
+    #[command(flatten)]
+    nats: nats::Options,
+}
+
+pub enum Store {
+    None,
+    Files(Files),
+    Nats(Arc<Nats>),
+}
+
+/// The whole records of a log, one at a time.
+pub enum Records {
+    File(log::Records),
+    Nats(nats::Records),
+}
 
 impl Store {
+    /// The store of a host that takes clients at `listening`. It removes old batches by itself.
+    pub async fn open(options: Options, listening: SocketAddr) -> Result<Self, NatsError> {
+        if let Some(files) = options.store.map(Files) {
+            tokio::spawn(files.clone().sweep());
+            return Ok(Self::Files(files));
+        }
+        Ok(Nats::start(options.nats, listening).await?.map_or(Self::None, Self::Nats))
+    }
+
     /// Returns the records to send, if there are any.
     pub async fn apply(
         &self,
         id: BatchId,
         operation: Operation,
     ) -> Result<Option<Records>, Unavailable> {
-        let folder = self.0.join(id.to_string());
-        let applied = spawn_blocking(move || apply(&folder, operation)).await;
-        applied.unwrap_or_else(|panic| Err(panic.into())).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => Unavailable::NoBatch,
-            kind => {
-                tracing::warn!("cannot use the store {}: {error}", self.0.display());
-                let is_full = matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
-                if is_full { Unavailable::StoreFull } else { Unavailable::StoreFailed }
-            }
-        })
-    }
-
-    /// Removes batches as their time runs out, for ever.
-    pub async fn sweep(self) {
-        loop {
-            let store = self.clone();
-            let _ = spawn_blocking(move || store.remove_expired(SystemTime::now())).await;
-            tokio::time::sleep(SWEEP_AFTER).await;
+        match self {
+            Self::None => Err(Unavailable::NoStore),
+            Self::Files(files) => Ok(files.apply(id, operation).await?.map(Records::File)),
+            Self::Nats(nats) => Ok(nats.apply(id, operation).await?.map(Records::Nats)),
         }
     }
 
-    fn remove_expired(&self, now: SystemTime) {
-        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        let is_batch = |name: &str| name.parse::<BatchId>().is_ok();
-        for entry in entries.filter(|entry| entry.file_name().to_str().is_some_and(is_batch)) {
-            let folder = entry.path();
-            let stated = fs::read(folder.join(EXPIRES)).ok();
-            let stated = stated.and_then(|bytes| stored::decode(EXPIRES_FORMAT, &bytes).ok());
-            let at_the_latest = || Some(entry.metadata().ok()?.modified().ok()? + MAX_LIFE);
-            if stated.or_else(at_the_latest).is_some_and(|expires| expires <= now)
-                && let Err(error) = delete(&folder)
-            {
-                tracing::warn!("cannot remove {}: {error}", folder.display());
-            }
+    pub async fn lead(&self, id: BatchId) -> Result<Lead, Unavailable> {
+        let Self::Nats(nats) = self else { return Ok(Lead::Unshared) };
+        nats.lead(id).await
+    }
+
+    pub async fn claim(&self, id: BatchId, claim: Claim) -> Result<Holding, Unavailable> {
+        let Self::Nats(nats) = self else { return Err(Unavailable::Malformed) };
+        nats.claim(id, claim).await
+    }
+
+    /// The other hosts that share it.
+    pub fn replicas(&self) -> Vec<Destination> {
+        let Self::Nats(nats) = self else { return Vec::new() };
+        nats.replicas.others()
+    }
+}
+
+impl Records {
+    pub async fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
+        match self {
+            Self::File(records) => block_in_place(|| records.next()),
+            Self::Nats(records) => records.next().await.map_err(io::Error::other),
         }
     }
 }
 
-fn apply(folder: &Path, operation: Operation) -> io::Result<Option<Records>> {
-    match operation {
-        Operation::Create(life) => create(folder, SystemTime::now() + life.min(MAX_LIFE))?,
-        Operation::Append(log, record) => log::append(&path(folder, log), &record)?,
-        Operation::Delete => delete(folder)?,
-        Operation::Read(log) => match Records::open(&path(folder, log)) {
-            Err(error) if error.kind() == ErrorKind::NotFound && folder.try_exists()? => {}
-            records => return records.map(Some),
-        },
-    }
-    Ok(None)
-}
-
-fn create(folder: &Path, expires: SystemTime) -> io::Result<()> {
-    delete(folder)?;
-    fs::create_dir_all(folder)?;
-    let mut file = File::create(folder.join(EXPIRES))?;
-    file.write_all(&stored::encode(EXPIRES_FORMAT, &expires).map_err(io::Error::other)?)?;
-    file.sync_all()?;
-    File::open(folder.parent().unwrap_or(folder))?.sync_all()
-}
-
-/// The job goes first, so that what a crash leaves behind is no batch.
-fn delete(folder: &Path) -> io::Result<()> {
-    let unless_gone = |error: io::Error| match error.kind() {
-        ErrorKind::NotFound => Ok(()),
-        _ => Err(error),
-    };
-    fs::remove_file(path(folder, Log::Job)).or_else(unless_gone)?;
-    fs::remove_dir_all(folder).or_else(unless_gone)
-}
-
-fn path(folder: &Path, log: Log) -> PathBuf {
-    folder.join(match log {
+fn log_name(log: Log) -> String {
+    match log {
         Log::Job => "job".into(),
         Log::Rows(chunk) => format!("rows-{chunk}"),
         Log::Outcomes(chunk) => format!("outcomes-{chunk}"),
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use cloister_protocol::Hex;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn removes_a_batch_when_its_time_has_run_out_and_nothing_else() {
-        const DAY: Duration = Duration::from_secs(86_400);
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store(folder.path().into());
-        for (id, days) in [(1, 1), (2, 3), (3, 1)] {
-            store.apply(Hex([id; 12]), Operation::Create(days * DAY)).await.unwrap();
-        }
-        fs::write(folder.path().join("03".repeat(12)).join(EXPIRES), "damaged").unwrap();
-        fs::create_dir(folder.path().join("lost+found")).unwrap();
-
-        for (days, left) in [(0, 4), (2, 3), (4, 2), (31, 1)] {
-            store.remove_expired(SystemTime::now() + days * DAY);
-            assert_eq!(fs::read_dir(&folder).unwrap().count(), left);
-        }
-        let gone = store.apply(Hex([1; 12]), Operation::Read(Log::Job)).await;
-        assert_eq!(gone.err(), Some(Unavailable::NoBatch));
     }
 }

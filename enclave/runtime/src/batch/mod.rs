@@ -1,13 +1,16 @@
 //! Batches. The enclave keeps nothing of them but the runs that are under way: after a restart, a
-//! batch waits on the host until its submitter sends the key again.
+//! batch waits on the host until its submitter sends the key again, or a [twin](shared) goes on.
 
+mod feed;
 mod row;
 mod run;
 mod runs;
+mod shared;
 mod shelf;
+mod work;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use cloister_privacy::{Detector, Questions};
 use cloister_protocol::api::{Failure, Fault};
@@ -24,7 +27,10 @@ use crate::agent::{detect, unanswerable};
 use crate::caller::Caller;
 use crate::server::Upload;
 pub use runs::Runs;
+pub use shared::Errand;
+use shared::Succession;
 use shelf::{Header, Shelf, Stored};
+use work::Work;
 
 /// How many chunks are on their way to or from the host at once.
 const IN_TRANSIT: usize = 4;
@@ -48,9 +54,10 @@ pub async fn serve(
         enclave.rate.admit(&caller.user)?;
     }
     let shelf = Shelf::new(enclave.host.clone(), &caller, key);
-    let (id, now) = (shelf.id, caller.lease.now());
-    if matches!(action, Action::Submit(..) | Action::Stop | Action::Delete) {
-        enclave.runs.stop(id).await;
+    let now = caller.lease.now();
+    if matches!(action, Action::Submit(..) | Action::Delete) {
+        // A run that cannot be stopped ends when it misses its batch.
+        let _ = shared::stop(enclave, &caller, &shelf).await;
     }
     let last = match action {
         Action::Submit(job, life) => {
@@ -62,15 +69,14 @@ pub async fn serve(
             Report::Status(submit(&shelf.create(header, life).await?, upload).await?)
         }
         Action::Run(how) => {
-            Report::Status(watch(enclave, caller, shelf.open(now).await?, how, reports).await?)
+            let work = Work::new(enclave, caller, shelf.open(now).await?)?;
+            Report::Status(shared::watch(work, how, reports).await?)
         }
-        Action::Status | Action::Stop => Report::Status(match enclave.runs.status(id).await {
-            Some(status) => with_model_pause(enclave, status),
-            None => Status {
-                trouble: enclave.runs.trouble(id),
-                ..count(&shelf.open(now).await?).await?
-            },
-        }),
+        Action::Status => Report::Status(shared::status(enclave, &caller, shelf).await?),
+        Action::Stop => {
+            shared::stop(enclave, &caller, &shelf).await?;
+            Report::Status(status_here(enclave, shelf, now).await?)
+        }
         Action::Fetch => {
             let stored = shelf.open(now).await?;
             let contents = fetch(&stored, reports).await?;
@@ -106,23 +112,32 @@ async fn submit(stored: &Stored, upload: Upload) -> Result<Status, Failure> {
     Ok(untouched(&stored.header))
 }
 
-/// Reports on a run for as long as the client is to stay, and returns its last status.
-async fn watch(
-    enclave: &Arc<Enclave>,
-    caller: Caller,
-    stored: Stored,
+/// Reports on this enclave's run for as long as the client is to stay, and returns its last status.
+async fn watch_here<T>(
+    work: Arc<Work>,
     how: batch::Run,
-    reports: &Reports,
+    reports: &mpsc::Sender<Result<T, Failure>>,
+    report: fn(Status) -> T,
 ) -> Result<Status, Failure> {
-    let mut watcher = Runs::join(enclave, caller, stored, how)?;
+    let enclave = Arc::clone(&work.enclave);
+    let mut watcher = Runs::join(work, how, Succession::Anyone);
     loop {
-        let status = with_model_pause(enclave, watcher.next().await?);
+        let status = with_model_pause(&enclave, watcher.next().await?);
         if how.detach || !status.is_running {
             return Ok(status);
         }
-        reports.send(Report::Status(status)).await;
+        let _ = reports.send(Ok(report(status))).await;
         watcher.pause(REPORT_AFTER).await;
     }
+}
+
+/// The status of this enclave's run, or else of what is stored.
+async fn status_here(enclave: &Enclave, shelf: Shelf, now: SystemTime) -> Result<Status, Failure> {
+    if let Some(status) = enclave.runs.status(shelf.id).await {
+        return Ok(with_model_pause(enclave, status));
+    }
+    let trouble = enclave.runs.trouble(shelf.id);
+    Ok(Status { trouble, ..count(&shelf.open(now).await?).await? })
 }
 
 /// Says so if a run stands still because the model has asked for a long pause.

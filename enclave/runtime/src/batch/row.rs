@@ -8,29 +8,36 @@ use cloister_protocol::batch::{Answer, Input, Outcome};
 use cloister_protocol::limits;
 use futures_util::FutureExt;
 
-use super::run::{Run, cancelled};
+use super::run::cancelled;
+use super::work::Work;
 use crate::agent::{Agent, Asker, Order, detect, unanswerable};
 
 /// What is kept of each text of a call, where they would not all fit.
 const SHORT: usize = 256;
 
-/// The row's outcome, which takes in that of its `earlier` attempt. There is none if the run was
-/// stopped before the row had done anything to account for.
-pub(super) async fn answer(
-    run: &Run,
-    place: (usize, usize),
-    input: &Input,
-    earlier: Option<Outcome>,
-) -> Option<Outcome> {
+/// The row's outcome, once it has had a slot.
+pub(super) async fn in_turn(work: &Work, place: (usize, usize), input: &Input) -> Option<Outcome> {
+    let _slot = work.stop.run_until_cancelled(work.enclave.schedule.slot()).await?;
+    answer(work, place, input).await
+}
+
+/// The row's outcome. There is none if the run was stopped before the row had done anything to
+/// account for.
+pub(super) async fn answer(work: &Work, place: (usize, usize), input: &Input) -> Option<Outcome> {
     // A row without an outcome would be started again and again.
-    let outcome = AssertUnwindSafe(attempt(run, place, input)).catch_unwind().await;
-    let mut outcome =
+    let outcome = AssertUnwindSafe(attempt(work, place, input)).catch_unwind().await;
+    let outcome =
         outcome.unwrap_or_else(|_| failed(Failure::new(Fault::Unavailable, "the enclave failed")));
     if outcome.calls.is_empty()
         && outcome.answer.as_ref().is_err_and(|it| it.fault == Fault::Cancelled)
     {
         return None;
     }
+    Some(after(None, outcome))
+}
+
+/// `outcome`, having taken in that of an `earlier` attempt, and cut to the limit.
+pub(super) fn after(earlier: Option<Outcome>, mut outcome: Outcome) -> Outcome {
     if let Some(Outcome { calls, usage, .. }) = earlier {
         outcome.calls.splice(..0, calls);
         outcome.usage += usage;
@@ -44,11 +51,11 @@ pub(super) async fn answer(
             outcome.calls.truncate(outcome.calls.len() / 2);
         }
     }
-    Some(outcome)
+    outcome
 }
 
-async fn attempt(run: &Run, place: (usize, usize), input: &Input) -> Outcome {
-    let Run { enclave, caller, stored, detector, questions, stop, .. } = run;
+async fn attempt(work: &Work, place: (usize, usize), input: &Input) -> Outcome {
+    let Work { enclave, caller, stored, detector, questions, stop } = work;
     let manifest = enclave.identity.bundle.manifest();
     let turn = match detect(detector, questions.size(input), || questions.begin(manifest, input)) {
         Ok(turn) => turn,

@@ -11,16 +11,17 @@ use cloister_protocol::batch::{self, BatchId, Status};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::run::Run;
-use super::shelf::Stored;
+use super::run::{Run, broke_off};
+use super::shared::{Crew, Succession};
+use super::work::Work;
 use crate::Enclave;
-use crate::caller::Caller;
 
 #[derive(Default)]
 pub struct Runs {
     under_way: Mutex<HashMap<BatchId, Handle>>,
     /// Why the last run of a batch ended early, until the batch expires. Nobody may have watched it.
     ended_early: Mutex<HashMap<BatchId, (Failure, SystemTime)>>,
+    pub(super) dismissal: watch::Sender<()>,
 }
 
 /// How far a run has come, once it has counted what is stored; or why it could not start.
@@ -37,7 +38,7 @@ struct Handle {
 /// Who wants a run to go on.
 #[derive(Default)]
 pub(super) struct Audience {
-    is_detached: bool,
+    pub is_detached: bool,
     watchers: usize,
     /// The limit of the client that came last.
     pub concurrency: Option<NonZeroU16>,
@@ -51,55 +52,34 @@ struct Listing(Arc<Enclave>, BatchId);
 
 impl Runs {
     /// Watches the run of this batch, which is started if there is none.
-    pub(super) fn join(
-        enclave: &Arc<Enclave>,
-        caller: Caller,
-        stored: Stored,
-        how: batch::Run,
-    ) -> Result<Watcher, Failure> {
-        if stored.header.manifest != enclave.identity.bundle.digest() {
-            let message = "the batch was submitted under another manifest, so no more of it is \
-                           run; its answers so far can be fetched";
-            return Err(Failure::new(Fault::InvalidRequest, message));
-        }
-        let detector = enclave.detector.remembering();
-        let questions = super::questions(&stored.header.job, &detector)?;
-        let id = stored.shelf.id;
+    pub(super) fn join(work: Arc<Work>, how: batch::Run, succession: Succession) -> Watcher {
+        let (enclave, id) = (Arc::clone(&work.enclave), work.stored.shelf.id);
         let mut runs = lock(&enclave.runs.under_way);
         let slot = match runs.entry(id) {
-            Entry::Occupied(known) => return Ok(Watcher::new(known.get().clone(), how)),
+            Entry::Occupied(known) => return Watcher::new(known.get().clone(), how),
             Entry::Vacant(slot) => slot,
         };
-        let (progress, watched) = watch::channel(None);
-        let (audience, stop) = (watch::Sender::default(), CancellationToken::new());
-        let handle = slot.insert(Handle {
-            progress: watched,
-            audience: audience.clone(),
-            stop: stop.clone(),
-        });
-        let watcher = Watcher::new(handle.clone(), how);
+        let ((progress, watched), audience) = (watch::channel(None), watch::Sender::default());
+        let handle =
+            Handle { progress: watched, audience: audience.clone(), stop: work.stop.clone() };
+        let watcher = Watcher::new(slot.insert(handle).clone(), how);
 
-        let listing = Listing(Arc::clone(enclave), id);
-        let enclave = Arc::clone(enclave);
-        let run = Arc::new(Run {
-            enclave,
-            caller,
-            stored,
-            detector,
-            questions,
-            how,
-            progress,
-            audience,
-            stop,
-        });
+        let listing = Listing(Arc::clone(&enclave), id);
+        let (crew, leave, over) = (Crew::new(), CancellationToken::new(), CancellationToken::new());
+        let run = Arc::new(Run { work, how, progress, audience, crew, leave, over });
         tokio::spawn(async move {
-            let ended = run.drive().await;
-            run.enclave.runs.note_end(&run, &ended);
+            let _over = run.over.clone().drop_guard();
+            let ended = run.lead(succession).await;
             // Off the list first, so that whoever sees this end can start the next run.
             drop(listing);
             run.publish_end(ended);
         });
-        Ok(watcher)
+        watcher
+    }
+
+    /// Has this enclave leave the batches that it shares to its twins.
+    pub fn dismiss(&self) {
+        self.dismissal.send_replace(());
     }
 
     /// The status of the batch's run, if it has one.
@@ -108,14 +88,15 @@ impl Runs {
         progress.wait_for(Option::is_some).await.ok()?.clone()?.ok()
     }
 
-    /// Returns once the batch has no run, and all that was answered is stored.
-    pub(super) async fn stop(&self, id: BatchId) {
+    /// Returns once the batch has no run, and all that was answered is stored, whether it had one.
+    pub(super) async fn stop(&self, id: BatchId) -> bool {
         let Some(Handle { mut progress, stop, .. }) = lock(&self.under_way).get(&id).cloned()
         else {
-            return;
+            return false;
         };
         stop.cancel();
         let _ = progress.wait_for(has_ended).await;
+        true
     }
 
     /// Why the batch's last run ended early, if it did.
@@ -123,11 +104,12 @@ impl Runs {
         lock(&self.ended_early).get(&id).map(|(failure, _)| failure.clone())
     }
 
-    fn note_end(&self, run: &Run, ended: &Result<(), Failure>) {
-        let (id, mut ended_early) = (run.stored.shelf.id, lock(&self.ended_early));
-        ended_early.retain(|other, (_, expires)| *other != id && *expires > run.caller.lease.now());
-        let failure = ended.clone().err().filter(|failure| failure.fault != Fault::Cancelled);
-        ended_early.extend(failure.map(|failure| (id, (failure, run.stored.header.expires))));
+    pub(super) fn note_end(&self, work: &Work, failure: Option<Failure>) {
+        let (id, mut ended_early) = (work.stored.shelf.id, lock(&self.ended_early));
+        ended_early
+            .retain(|other, (_, expires)| *other != id && *expires > work.caller.lease.now());
+        let failure = failure.filter(|failure| failure.fault != Fault::Cancelled);
+        ended_early.extend(failure.map(|failure| (id, (failure, work.stored.header.expires))));
     }
 }
 
@@ -157,7 +139,7 @@ impl Watcher {
         loop {
             let changed = tokio::time::timeout(Duration::from_secs(1), self.0.progress.changed());
             if let Ok(Err(_)) = changed.await {
-                return Err(Failure::new(Fault::Unavailable, "the run of the batch broke off"));
+                return Err(broke_off());
             }
             if let Some(status) = self.0.progress.borrow_and_update().clone() {
                 return status;

@@ -5,11 +5,12 @@
 use std::time::{Duration, SystemTime};
 
 use cloister_protocol::api::{Failure, Fault};
+use cloister_protocol::batch::queue::{Claim, Lead};
 use cloister_protocol::batch::store::{Log, Operation, Record};
 use cloister_protocol::batch::{BatchId, BatchKey, ChunkInfo, Hasher, Job, Outcome, Row};
 use cloister_protocol::frame::{self, FrameError};
 use cloister_protocol::host::{Request, Unavailable};
-use cloister_protocol::{Digest, SecretKey, limits};
+use cloister_protocol::{Digest, SecretKey, limits, link};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::BufReader;
@@ -30,7 +31,7 @@ pub struct Shelf {
     host: Host,
     /// A batch keeps to the secret that it was made with, which is the first once it is open.
     keeper: Vec<SecretKey>,
-    key: BatchKey,
+    pub key: BatchKey,
     user: String,
 }
 
@@ -39,7 +40,7 @@ pub struct Stored {
     pub shelf: Shelf,
     pub header: Header,
     /// The header's digest, to which the other records are tied.
-    submission: Digest,
+    pub submission: Digest,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,6 +85,21 @@ impl Shelf {
 
     pub async fn delete(&self) -> Result<(), Failure> {
         self.apply(Operation::Delete).await
+    }
+
+    pub async fn lead(&self) -> Result<Lead, Failure> {
+        in_time(self.host.ask(Request::Lead(self.id))).await
+    }
+
+    /// The connection that holds the lead, unless another claim came first.
+    pub async fn claim(&self, claim: Claim) -> Result<Option<link::Stream>, Failure> {
+        in_time(async {
+            match self.host.open(Request::Claim(self.id, claim)).await {
+                Err(HostError::Unavailable(Unavailable::Claimed)) => Ok(None),
+                opened => opened.map(Some),
+            }
+        })
+        .await
     }
 
     async fn append(

@@ -49,6 +49,11 @@ impl Source {
         Ok(attester)
     }
 
+    /// Whether it is not hardware. Evidence cannot say so, since the host brings its certificates.
+    pub fn is_simulated(&self) -> bool {
+        !self.tsm && self.agent.is_none() && self.vtpm.is_none()
+    }
+
     fn chosen(&self) -> Result<Arc<dyn Attester>, StartError> {
         #[cfg(feature = "simulator")]
         if let Some(simulator) = self.simulated.open()? {
