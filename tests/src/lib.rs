@@ -9,10 +9,12 @@
 )]
 
 mod clocks;
+pub mod cluster;
 mod link;
 pub mod mock;
 mod process;
 mod proxy;
+pub mod servers;
 pub mod vendors;
 mod world;
 

@@ -4,6 +4,7 @@
 mod agent;
 mod attestation;
 mod batch;
+mod cluster;
 mod collateral;
 mod console;
 mod deployment;

@@ -14,7 +14,7 @@ use cloister_tests::World;
 use cloister_tests::mock::{Step, last_message, say};
 use serde_json::Value;
 
-const BATCH: [&str; 6] = ["batch", "in.csv", "--prompt", "Case {id}", "--out", "out.csv"];
+pub const BATCH: [&str; 6] = ["batch", "in.csv", "--prompt", "Case {id}", "--out", "out.csv"];
 
 /// A deployment with `in.csv`, whose rows have the ids from 0 and a name each.
 async fn with_cases(rows: usize) -> World {
@@ -23,17 +23,17 @@ async fn with_cases(rows: usize) -> World {
     world
 }
 
-fn write_cases(world: &World, rows: usize) {
+pub fn write_cases(world: &World, rows: usize) {
     let lines: String = (0..rows).map(|id| format!("{id},Person {id} Marker\n")).collect();
     fs::write(world.path("in.csv"), format!("id,name\n{lines}")).unwrap();
 }
 
-fn batch_with<'a>(flags: &[&'a str]) -> Vec<&'a str> {
+pub fn batch_with<'a>(flags: &[&'a str]) -> Vec<&'a str> {
     [&BATCH, flags].concat()
 }
 
 /// The id in a request for a case.
-fn case(body: &Value) -> usize {
+pub fn case(body: &Value) -> usize {
     last_message(body).strip_prefix("Case ").unwrap().parse().unwrap()
 }
 
@@ -42,14 +42,14 @@ fn echo_after(millis: u64) -> impl Fn(&Value) -> Step {
 }
 
 /// The ids that the model has been asked since this was last asked, in rising order.
-fn asked(world: &World) -> Vec<usize> {
+pub fn asked(world: &World) -> Vec<usize> {
     let mut ids: Vec<_> = world.mock.model.bodies().iter().map(case).collect();
     ids.sort_unstable();
     ids
 }
 
 /// The records of `out.csv`, with its header.
-fn table(world: &World) -> Vec<Vec<String>> {
+pub fn table(world: &World) -> Vec<Vec<String>> {
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).from_path(world.path("out.csv")).unwrap();
     reader.deserialize().map(Result::unwrap).collect()
@@ -57,7 +57,7 @@ fn table(world: &World) -> Vec<Vec<String>> {
 
 /// `out.csv` has each case once and in order, with its own answer.
 #[track_caller]
-fn assert_whole(world: &World, rows: usize) {
+pub fn assert_whole(world: &World, rows: usize) {
     let row = |id: usize| {
         [id.to_string(), format!("Person {id} Marker"), format!("Case {id}"), String::new()]
     };
