@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::enclave::Enclave;
 use crate::metrics::METRICS;
 use crate::relay::Relay;
+use crate::store::Store;
 
 #[derive(clap::Args)]
 #[group(id = "ingress")]
@@ -45,8 +46,14 @@ impl Ingress {
         Arc::new(Self { options, enclave, relay, clients, by_address })
     }
 
-    /// Serves until `stop`, and then until the clients have left or their time is up.
-    pub async fn serve(self: Arc<Self>, listener: TcpListener, stop: impl Future<Output = ()>) {
+    /// Serves until `stop`, and then until the clients have left and the enclave has handed its
+    /// batches over, or their time is up.
+    pub async fn serve(
+        self: Arc<Self>,
+        listener: TcpListener,
+        stop: impl Future<Output = ()>,
+        store: &Store,
+    ) {
         let accept = async {
             loop {
                 self.admit(service::next_connection(|| listener.accept()).await);
@@ -60,7 +67,8 @@ impl Ingress {
         tracing::info!(connections = self.clients.len(), "draining");
         self.enclave.leaving.cancel();
         self.clients.close();
-        if timeout(self.options.drain, self.clients.wait()).await.is_err() {
+        let left = async { tokio::join!(self.clients.wait(), store.released()) };
+        if timeout(self.options.drain, left).await.is_err() {
             tracing::warn!(connections = self.clients.len(), "the time to drain is up");
         }
     }

@@ -117,9 +117,9 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
         tracing::info!(%address, "monitoring");
         tokio::spawn(monitor::serve(listener, Arc::clone(&enclave)));
     }
-    tokio::spawn(Arc::clone(&enclave).attend(egress));
+    tokio::spawn(Arc::clone(&enclave).attend(Arc::clone(&egress)));
     service::announce_ready(address);
-    Ingress::new(args.ingress, enclave, relay).serve(clients, stop).await;
+    Ingress::new(args.ingress, enclave, relay).serve(clients, stop, &egress.store).await;
     Ok(ExitCode::SUCCESS)
 }
 

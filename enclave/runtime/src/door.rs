@@ -24,7 +24,7 @@ pub struct Door {
     clients: mpsc::UnboundedSender<Visit>,
     spares: mpsc::Sender<link::Stream>,
     places: Arc<Semaphore>,
-    dismissal: watch::Sender<()>,
+    pub dismissal: watch::Sender<()>,
     closed: CancellationToken,
     keeper: OnceLock<Arc<Keeper>>,
 }
@@ -59,11 +59,12 @@ impl Door {
         let _ = self.keeper.set(keeper);
     }
 
-    /// Takes no more clients, and returns when those that are here have left.
+    /// Takes no more clients, and returns when those that are here have left, and
+    /// the work that is shared with twins has been handed over.
     pub async fn drain(&self) {
         self.closed.cancel();
         self.dismissal.send_replace(());
-        let _ = self.places.acquire_many(limits::CONNECTIONS).await;
+        self.dismissal.closed().await;
     }
 
     async fn sort(self: Arc<Self>, mut stream: link::Stream) {

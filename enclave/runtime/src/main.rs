@@ -147,7 +147,8 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
         args.listen.listen().await.map_err(|error| StartError::Io("listen", error))?;
     let (door, host, visits) = Door::open(listener);
 
-    let enclave = Enclave::start(attester, host, Twins::new(args.source.is_simulated())).await?;
+    let twins = Twins::new(args.source.is_simulated(), door.dismissal.clone());
+    let enclave = Enclave::start(attester, host, twins).await?;
     let stop = service::stop_signal().map_err(|error| StartError::Io("take signals", error))?;
     door.started(Arc::clone(&enclave.keeper));
     service::announce_ready(address);

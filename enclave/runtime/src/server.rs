@@ -78,7 +78,6 @@ async fn connection(enclave: Arc<Enclave>, router: Router, mut visit: Visit) {
         _ = serving.as_mut() => return,
         _ = visit.dismissal.changed() => serving.as_mut().graceful_shutdown(),
     }
-    enclave.runs.dismiss();
     let _ = serving.await;
 }
 

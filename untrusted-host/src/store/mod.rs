@@ -78,6 +78,14 @@ impl Store {
         nats.claim(id, claim).await
     }
 
+    /// Returns once the enclave leads no batch that another could take over.
+    pub async fn released(&self) {
+        if let Self::Nats(nats) = self {
+            nats.terms.close();
+            nats.terms.wait().await;
+        }
+    }
+
     /// The other hosts that share it.
     pub fn replicas(&self) -> Vec<Destination> {
         let Self::Nats(nats) = self else { return Vec::new() };

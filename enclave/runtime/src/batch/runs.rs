@@ -21,7 +21,6 @@ pub struct Runs {
     under_way: Mutex<HashMap<BatchId, Handle>>,
     /// Why the last run of a batch ended early, until the batch expires. Nobody may have watched it.
     ended_early: Mutex<HashMap<BatchId, (Failure, SystemTime)>>,
-    pub(super) dismissal: watch::Sender<()>,
 }
 
 /// How far a run has come, once it has counted what is stored; or why it could not start.
@@ -75,11 +74,6 @@ impl Runs {
             run.publish_end(ended);
         });
         watcher
-    }
-
-    /// Has this enclave leave the batches that it shares to its twins.
-    pub fn dismiss(&self) {
-        self.dismissal.send_replace(());
     }
 
     /// The status of the batch's run, if it has one.

@@ -16,6 +16,7 @@ use cloister_protocol::channel::{ChannelError, Trust, Untrusted};
 use cloister_protocol::host::{self, Destination};
 use cloister_protocol::keeper::LEASE_TIME;
 use cloister_protocol::{limits, toml_file};
+use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::Enclave;
@@ -30,6 +31,7 @@ const REFUSAL_TIME: Duration = Duration::from_secs(10);
 
 pub struct Twins {
     is_simulated: bool,
+    dismissal: watch::Sender<()>,
     /// What is asked of a twin, and the keeper's policy that it was made from.
     trust: tokio::sync::Mutex<Option<(String, Trust)>>,
     known: Mutex<HashMap<Destination, Arc<tokio::sync::Mutex<Option<Verdict>>>>>,
@@ -43,8 +45,13 @@ struct Verdict {
 }
 
 impl Twins {
-    pub fn new(is_simulated: bool) -> Self {
-        Self { is_simulated, trust: Default::default(), known: Mutex::default() }
+    pub fn new(is_simulated: bool, dismissal: watch::Sender<()>) -> Self {
+        Self { is_simulated, dismissal, trust: Default::default(), known: Mutex::default() }
+    }
+
+    /// It changes when shared work is to be left to the twins. A drain waits until it is dropped.
+    pub fn dismissal(&self) -> watch::Receiver<()> {
+        self.dismissal.subscribe()
     }
 }
 

@@ -16,6 +16,7 @@ use cloister_protocol::batch::store::Operation;
 use cloister_protocol::batch::{BatchId, MAX_LIFE};
 use cloister_protocol::host::Unavailable;
 use cloister_protocol::random_id;
+use tokio_util::task::TaskTracker;
 
 use super::{SWEEP_AFTER, log_name};
 pub use options::{NatsError, Options};
@@ -30,6 +31,8 @@ pub struct Nats {
     client: Client,
     stream: Stream,
     pub replicas: Arc<Replicas>,
+    /// Those that the enclave holds.
+    pub terms: TaskTracker,
 }
 
 /// The whole records of a log, one at a time.
@@ -55,7 +58,7 @@ impl Nats {
         let stream = Stream::open(client.clone(), copies.into()).await?;
         let replicas = Replicas::join(client.clone(), own).await;
         let replicas = replicas.map_err(|error| NatsError::Stream(error.to_string()))?;
-        let nats = Arc::new(Self { client, stream, replicas });
+        let nats = Arc::new(Self { client, stream, replicas, terms: TaskTracker::new() });
         tokio::spawn(Arc::clone(&nats).sweep());
         Ok(Some(nats))
     }

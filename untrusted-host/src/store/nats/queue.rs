@@ -83,6 +83,7 @@ impl Holding {
     /// Answers for the term until the enclave lets go, or is shown by the close that it has ended.
     pub async fn keep(self, mut enclave: link::Stream) {
         let Self { nats, id, term, mut questions } = self;
+        let _counted = nats.terms.token();
         let Ok(own) = stored::encode(FORMAT, &nats.replicas.own) else { return };
         let answer = async {
             while let Some(question) = questions.next().await {

@@ -44,8 +44,8 @@ pub(super) async fn help(
         Ok::<_, Failure>(Some((upload.next::<Order>(limits::CHUNK).await?, upload)))
     }));
     let mut heir = Heir { work: Arc::clone(&work), term, will: None };
-    let (mut under_way, mut dismissal) = (JoinSet::new(), runs.dismissal.subscribe());
-    let (mut next_check, mut may_go_on) = (Instant::now(), true);
+    let (mut under_way, mut dismissal) = (JoinSet::new(), work.enclave.twins.dismissal());
+    let (mut next_check, mut may_go_on, mut is_draining) = (Instant::now(), true, false);
     runs.note_end(&work, None);
     let mut reply = Some(Reply::Helping);
     loop {
@@ -59,7 +59,7 @@ pub(super) async fn help(
                 continue;
             }
             _ = dismissal.changed() => {
-                reply = Some(Reply::Leaving);
+                (reply, heir.will, is_draining) = (Some(Reply::Leaving), None, true);
                 continue;
             }
         };
@@ -79,7 +79,7 @@ pub(super) async fn help(
                     Reply::Ended(place, row::in_turn(&work, place, &input).await)
                 });
             }
-            Some(Order::Will(will)) => heir.will = will,
+            Some(Order::Will(will)) => heir.will = will.filter(|_| !is_draining),
             Some(Order::Stop) => work.stop.cancel(),
             Some(Order::Farewell(trouble)) => {
                 heir.will = None;

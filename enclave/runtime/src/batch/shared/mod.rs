@@ -129,7 +129,7 @@ pub(super) async fn watch(
     mut how: batch::Run,
     reports: &Reports,
 ) -> Result<Status, Failure> {
-    let mut dismissal = work.enclave.runs.dismissal.subscribe();
+    let mut dismissal = work.enclave.twins.dismissal();
     while let Some(leader) = other_leader(&work.enclave, &work.stored.shelf).await? {
         let elsewhere = async {
             match relay(&work, &leader, how, reports).await {

@@ -50,7 +50,7 @@ impl Leadership {
     /// Finds twins for `run`, and winds it down if the lead is lost or this enclave drains.
     pub async fn serve(mut self, run: &Arc<Run>) -> Infallible {
         let (term, work) = (self.term, &run.work);
-        let mut dismissal = work.enclave.runs.dismissal.subscribe();
+        let mut dismissal = work.enclave.twins.dismissal();
         let drain = async {
             let _ = dismissal.changed().await;
             run.leave.cancel();
