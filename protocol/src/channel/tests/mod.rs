@@ -1,4 +1,5 @@
 mod owner;
+mod twin;
 
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock, Mutex};

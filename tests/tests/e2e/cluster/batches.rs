@@ -2,6 +2,8 @@
 
 use std::process::Stdio;
 
+use cloister::Profile;
+use cloister_tests::servers::Balancer;
 use rustix::process::Signal;
 
 use super::*;
@@ -10,17 +12,26 @@ use crate::batch::asked;
 const ROWS: usize = 120;
 const HALF: usize = ROWS / 2;
 
-/// Starts the batch through the first replica. Returns when half of it is stored, and every slot of
-/// every enclave holds a row.
+/// Three replicas, of which the first leads the batch.
 async fn half_done(servers: usize, flags: &[&str]) -> (Cluster, Dam, tokio::process::Child) {
     let cluster = Cluster::start(&manifest(), 3, servers).await;
-    write_cases(&cluster.world, ROWS);
-    let dam = Dam::after(&cluster, HALF);
-    let mut client = cluster.cloister(0, &batch_with(flags));
-    let client = client.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    asked_times(&cluster, HALF + 3 * SLOTS).await;
-    listed_when(&cluster, "1", |it| it["answered"] == HALF && it["state"] == "running").await;
+    let (dam, client) = go_half_way(&cluster, "0", flags).await;
     (cluster, dam, client)
+}
+
+/// Starts the batch. Returns when half of it is stored, and every slot of every enclave holds a row.
+async fn go_half_way(
+    cluster: &Cluster,
+    profile: &str,
+    flags: &[&str],
+) -> (Dam, tokio::process::Child) {
+    write_cases(&cluster.world, ROWS);
+    let dam = Dam::after(cluster, HALF);
+    let mut client = cluster.cloister(profile, &batch_with(flags));
+    let client = client.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    asked_times(cluster, HALF + 3 * SLOTS).await;
+    listed_when(cluster, "1", |it| it["answered"] == HALF && it["state"] == "running").await;
+    (dam, client)
 }
 
 async fn ended_well(client: tokio::process::Child) -> String {
@@ -65,6 +76,22 @@ async fn twins_finish_a_detached_batch_unasked_when_its_leader_and_a_nats_server
     asked_times(&cluster, ROWS + 3 * SLOTS).await;
     cluster.run(1, &["batch", "fetch", &id, "--wait"]).await.ok();
     assert_finished(&cluster, &dam).await;
+}
+
+#[tokio::test]
+async fn behind_a_load_balancer_the_command_outlives_the_enclave_that_it_submitted_to() {
+    let mut cluster = Cluster::start(&manifest(), 3, 1).await;
+    // Twice, since the test's wait for the balancer may take a turn.
+    let hosts = [0, 0, 1, 2].map(|replica| cluster.replicas[replica].host.address.as_str());
+    let balancer = Balancer::start(&cluster.world, hosts.into_iter()).await;
+    cluster.save("any", Profile { address: balancer.address.clone(), ..cluster.profile(0) });
+    let (dam, client) = go_half_way(&cluster, "any", &[]).await;
+
+    cluster.replicas[0].enclave.stop(Signal::KILL).await;
+    dam.open();
+
+    ended_well(client).await;
+    assert!(assert_finished(&cluster, &dam).await >= SLOTS);
 }
 
 #[tokio::test]

@@ -53,6 +53,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn reads_the_first_format() {
+        let message = [&[1, 24][..], &[b'7'; 24], &[0, 2, 2], b"ok"].concat();
+        let piece = cloister_protocol::stored::decode(1, &message).unwrap();
+        assert_eq!(Assembly::default().add(piece).unwrap(), b"ok");
+    }
+
+    #[test]
     fn gives_each_whole_record_once_whatever_was_repeated_or_torn() {
         let pieces = |name, text: &str| Vec::from_iter(cut(Hex([name; 12]), text.as_bytes(), 4));
         let (one, two, torn) = (pieces(1, "first"), pieces(2, "2nd"), pieces(3, "torn"));
