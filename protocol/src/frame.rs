@@ -31,6 +31,12 @@ pub enum FrameError {
     Io(io::Error),
 }
 
+/// The start of a frame, for a reader that wants to know its size first.
+pub struct Head {
+    len: usize,
+    limit: Limit,
+}
+
 /// The size that `len` bytes are padded to: a multiple of 256, in steps of at most an eighth.
 pub fn padded(len: usize) -> usize {
     len.max(1).next_multiple_of(BLOCK.max(len.next_power_of_two() / 16))
@@ -63,17 +69,42 @@ pub async fn read<T: DeserializeOwned>(
     stream: &mut (impl AsyncRead + Unpin),
     limit: Limit,
 ) -> Result<T, FrameError> {
-    let len = stream.read_u32().await? as usize;
-    if HEADER + len > padded(HEADER + limit.bytes) {
-        return Err(TooLarge(limit).into());
+    Head::read(stream, limit).await?.read_value(stream).await
+}
+
+impl Head {
+    /// Receives the start of a frame, and refuses one that is too large.
+    pub async fn read(
+        stream: &mut (impl AsyncRead + Unpin),
+        limit: Limit,
+    ) -> Result<Self, FrameError> {
+        let len = stream.read_u32().await? as usize;
+        if HEADER + len > padded(HEADER + limit.bytes) {
+            return Err(TooLarge(limit).into());
+        }
+        Ok(Self { len, limit })
     }
-    let mut body = Zeroizing::new(Vec::with_capacity(len.min(1 << 16)));
-    if stream.take(len as u64).read_to_end(&mut body).await? < len {
-        return Err(FrameError::Closed);
+
+    /// How many bytes are to follow.
+    pub fn size(&self) -> usize {
+        self.len
     }
-    let (value, padding) = postcard::take_from_bytes(&body).map_err(|_| FrameError::Malformed)?;
-    limit.check(len - padding.len())?;
-    if padding.iter().all(|&byte| byte == 0) { Ok(value) } else { Err(FrameError::Malformed) }
+
+    /// Receives the rest of the frame.
+    pub async fn read_value<T: DeserializeOwned>(
+        self,
+        stream: &mut (impl AsyncRead + Unpin),
+    ) -> Result<T, FrameError> {
+        let Self { len, limit } = self;
+        let mut body = Zeroizing::new(Vec::with_capacity(len.min(1 << 16)));
+        if stream.take(len as u64).read_to_end(&mut body).await? < len {
+            return Err(FrameError::Closed);
+        }
+        let (value, padding) =
+            postcard::take_from_bytes(&body).map_err(|_| FrameError::Malformed)?;
+        limit.check(len - padding.len())?;
+        if padding.iter().all(|&byte| byte == 0) { Ok(value) } else { Err(FrameError::Malformed) }
+    }
 }
 
 impl From<io::Error> for FrameError {

@@ -10,6 +10,7 @@
 
 mod clocks;
 pub mod cluster;
+pub mod footprint;
 mod link;
 pub mod mock;
 mod process;

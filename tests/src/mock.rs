@@ -1,15 +1,18 @@
 //! A scripted model and scripted tools behind one real HTTPS server.
 
 use std::collections::VecDeque;
+use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use cloister_shop::https::HttpsServer;
+use futures_util::Stream;
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 /// What the model or a tool does with one request.
@@ -24,6 +27,8 @@ pub enum Step {
     Hang,
     /// That, after this long.
     Late(Duration, Box<Step>),
+    /// That, once this has ended. It is dropped if the caller hangs up.
+    After(BoxFuture<'static, ()>, Box<Step>),
 }
 
 /// Chooses the step for a request's body.
@@ -57,6 +62,11 @@ pub fn last_message(body: &Value) -> &str {
     body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
 }
 
+/// Whether that message is a tool's result.
+pub fn follows_a_call(body: &Value) -> bool {
+    body["messages"].as_array().unwrap().last().unwrap()["role"] == "tool"
+}
+
 pub fn say(text: &str) -> Step {
     Step::Say(text.into())
 }
@@ -75,6 +85,11 @@ pub fn status(code: u16, headers: &[(&'static str, &str)], body: impl Into<Bytes
         .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
         .collect();
     Step::Raw((StatusCode::from_u16(code).unwrap(), headers, body.into()).into_response())
+}
+
+/// A response with status 200, whose body comes as `parts` do. An error breaks it off.
+pub fn streamed(parts: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Step {
+    Step::Raw(Body::from_stream(parts).into_response())
 }
 
 impl Mock {
@@ -146,15 +161,18 @@ async fn respond(
         body,
     });
 
-    while let Step::Late(time, then) = step {
-        tokio::time::sleep(time).await;
-        step = *then;
-    }
-    let (text, calls) = match step {
-        Step::Say(text) => (Some(text), Vec::new()),
-        Step::Calls(calls) => (None, calls),
-        Step::Raw(response) => return response,
-        Step::Hang | Step::Late(..) => std::future::pending().await,
+    let (text, calls) = loop {
+        step = match step {
+            Step::Say(text) => break (Some(text), Vec::new()),
+            Step::Calls(calls) => break (None, calls),
+            Step::Raw(response) => return response,
+            Step::Hang => std::future::pending().await,
+            Step::Late(time, then) => Step::After(Box::pin(tokio::time::sleep(time)), then),
+            Step::After(wait, then) => {
+                wait.await;
+                *then
+            }
+        };
     };
     let finish = if calls.is_empty() { "stop" } else { "tool_calls" };
     let calls = calls.into_iter().enumerate().map(|(index, (name, arguments))| {

@@ -17,15 +17,18 @@ mod keeper;
 mod model;
 mod question;
 mod rate;
+mod residue;
 mod result;
 mod resume;
 mod review;
+mod room;
 mod schedule;
 mod seal;
 mod server;
 mod source;
 mod tools;
 mod twins;
+mod upload;
 
 use std::io;
 use std::process::ExitCode;
@@ -53,6 +56,7 @@ use host::{Host, HostError};
 use https::Https;
 use keeper::Keeper;
 use rate::Rate;
+use room::Room;
 use schedule::Schedule;
 use source::Source;
 use tools::Tools;
@@ -67,7 +71,7 @@ static ALLOCATOR: ZeroAlloc<MiMalloc> = ZeroAlloc(MiMalloc);
 const DRAIN_TIME: Duration = Duration::from_secs(30);
 
 /// The Cloister agent. No option can weaken it: each one shows in its evidence, or says where the
-/// untrusted host finds it.
+/// untrusted host finds it or how much memory it has.
 #[derive(Parser)]
 #[command(version)]
 struct Args {
@@ -76,6 +80,9 @@ struct Args {
     listen: link::Address,
     #[command(flatten)]
     source: Source,
+    /// The memory that requests may take together [default: what is available at the start].
+    #[arg(long, value_name = "MIB")]
+    memory: Option<u32>,
     /// Exit when standard input closes.
     #[arg(long)]
     exit_with_parent: bool,
@@ -91,6 +98,7 @@ struct Enclave {
     tools: Tools,
     tokens: Tokens,
     rate: Rate,
+    room: Room,
     approvals: approvals::Approvals,
     host: Host,
     schedule: Schedule,
@@ -125,8 +133,11 @@ enum StartError {
     Crypto(#[from] CryptoFailed),
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
+    residue::runtime().map_or_else(service::fail, |runtime| runtime.block_on(start()))
+}
+
+async fn start() -> ExitCode {
     cloister_guest::boot().await;
     let args = Args::parse();
     service::start_log();
@@ -148,7 +159,7 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
     let (door, host, visits) = Door::open(listener);
 
     let twins = Twins::new(args.source.is_simulated(), door.dismissal.clone());
-    let enclave = Enclave::start(attester, host, twins).await?;
+    let enclave = Enclave::start(attester, host, twins, args.memory).await?;
     let stop = service::stop_signal().map_err(|error| StartError::Io("take signals", error))?;
     door.started(Arc::clone(&enclave.keeper));
     service::announce_ready(address);
@@ -170,6 +181,7 @@ impl Enclave {
         attester: Arc<dyn Attester>,
         host: Host,
         twins: Twins,
+        memory: Option<u32>,
     ) -> Result<Self, StartError> {
         host.arrival().await;
         // Whichever bundle the host gives, the evidence will name it.
@@ -190,6 +202,8 @@ impl Enclave {
             tools: Tools::new(manifest, &https)?,
             tokens: Tokens::new(&identity.bundle, &https)?,
             rate: Rate::new(manifest.limits),
+            // After the models, whose memory is not to be had.
+            room: Room::new(memory).map_err(|error| StartError::Io("measure memory", error))?,
             schedule: Schedule::new(manifest.model.concurrency()),
             runs: batch::Runs::default(),
             approvals: approvals::Approvals::default(),

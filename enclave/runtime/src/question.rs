@@ -64,6 +64,8 @@ pub async fn answer(
     let finish = finish?;
 
     let Agent { turn, handed, usage, .. } = agent;
+    // Results count too, and it takes a while even to free millions of values.
+    let size = size + turn.size();
     let account = Account {
         time: token::seconds(lease.now()),
         turn: id,
@@ -72,7 +74,7 @@ pub async fn answer(
         manifest: bundle.digest(),
         model: bundle.describe_model(),
         calls: turn.calls.all(),
-        unused: turn.unused(),
+        unused: compute(size, || turn.unused()),
         kinds: turn.kinds(),
         notices: turn.calls.notices(),
         handed: handed_digest(&Vec::from_iter(
@@ -82,8 +84,8 @@ pub async fn answer(
     };
     let receipt = Receipt::sign(account, &enclave.identity.key)?;
     let conversation = if handed.is_empty() { turn.finish() } else { turn.pause(id) };
-    let sealed = compute(size, || seal.close(&conversation, lease.now()))?;
     let is_plain = conversation.is_plain();
+    let sealed = compute(size, || seal.close(conversation, lease.now()))?;
     Ok(Done { conversation: sealed, is_plain, receipt, finish, handed, usage })
 }
 

@@ -28,9 +28,15 @@ pub struct Seal<'a> {
 }
 
 impl Seal<'_> {
-    pub fn close(&self, conversation: &Conversation, now: SystemTime) -> Result<Sealed, Failure> {
+    pub fn close(&self, conversation: Conversation, now: SystemTime) -> Result<Sealed, Failure> {
         let expires: SystemTime = now + CONVERSATION_LIFE;
-        let plain = postcard::to_stdvec(&(expires, conversation)).map_err(|_| CryptoFailed)?;
+        let contents = (expires, conversation);
+        // A buffer that grows is copied and wiped each time, beside a vault that may be large.
+        let size = postcard::experimental::serialized_size(&contents).map_err(|_| CryptoFailed)?;
+        limits::CONVERSATION.check(size)?;
+        let plain =
+            postcard::to_extend(&contents, Vec::with_capacity(size)).map_err(|_| CryptoFailed)?;
+        drop(contents);
         let sealed = self.encrypt(LABEL, &[], plain.into())?;
         limits::CONVERSATION.check(sealed.len())?;
         Ok(Sealed(sealed))
@@ -110,7 +116,7 @@ mod tests {
         let secrets = [(); 3].map(|()| SecretKey::generate().unwrap());
         let (keeper, client, other) = (&secrets[1..2], &secrets[2], &secrets[0]);
         let seal = Seal { keeper, client, user: "ada" };
-        let sealed = seal.close(&Conversation::default(), UNIX_EPOCH).unwrap();
+        let sealed = seal.close(Conversation::default(), UNIX_EPOCH).unwrap();
         let last_moment = UNIX_EPOCH + CONVERSATION_LIFE - Duration::from_secs(1);
 
         assert!(seal.open(&sealed, last_moment).is_ok());

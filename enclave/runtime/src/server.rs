@@ -1,44 +1,41 @@
 //! The enclave's HTTP/2 interface, inside the attested channel.
 
-use std::io;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use cloister_protocol::api::{self, Event, Failure, Fault};
+use cloister_protocol::api::{self, Event, Failure};
 use cloister_protocol::frame::{self, FrameError};
-use cloister_protocol::limits::Limit;
 use cloister_protocol::token::{Token, TokenError};
 use cloister_protocol::{approval, limits};
-use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
+use futures_util::stream::BoxStream;
+use futures_util::{FutureExt, Stream, StreamExt, stream};
 use http::request::Parts;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tokio::io::{AsyncBufReadExt, AsyncRead};
+use tokio::io::AsyncBufReadExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use tokio_util::io::StreamReader;
 
 use crate::caller::Caller;
 use crate::door::Visit;
 use crate::keeper::while_valid;
+use crate::residue::LastUse;
+use crate::room::{Claim, Cost, NoRoom};
+use crate::upload::{Upload, unreadable};
 use crate::{Enclave, batch, question, review, twins};
 
-/// How long a client may take to send one frame of its request.
-const UPLOAD_TIME: Duration = Duration::from_secs(300);
+/// A shorter answer is never refused for lack of memory.
+const SHORT_ANSWER: usize = 16 << 10;
 
 /// How many turns one connection carries at once. More wait at the client.
 const MAX_TURNS: u32 = 1024;
-
-/// The frames of a request.
-pub struct Upload(Box<dyn AsyncRead + Send + Unpin>);
 
 /// A failure before the turn has begun.
 struct Rejection(Failure);
@@ -64,6 +61,12 @@ async fn connection(enclave: Arc<Enclave>, router: Router, mut visit: Visit) {
     let Ok(mut channel) = enclave.identity.accept(&mut visit.stream).await else { return };
     // Pings start only once the client has spoken.
     let Ok(Ok(_)) = timeout(api::PING_AFTER, channel.fill_buf()).await else { return };
+    let (last_use, router) = (Arc::new(LastUse::now()), TowerToHyperService::new(router));
+    let used = Arc::clone(&last_use);
+    let service = service_fn(move |request| {
+        used.renew();
+        router.call(request)
+    });
     let mut serving = pin!(
         hyper::server::conn::http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
@@ -71,13 +74,15 @@ async fn connection(enclave: Arc<Enclave>, router: Router, mut visit: Visit) {
             .max_concurrent_streams(MAX_TURNS)
             // A proxy carries many callers, and 20 of them giving up at once would end it for all.
             .max_pending_accept_reset_streams(16 * MAX_TURNS as usize)
-            .serve_connection(TokioIo::new(channel), TowerToHyperService::new(router))
+            .serve_connection(TokioIo::new(channel), service)
     );
     tokio::select! {
         biased;
         _ = serving.as_mut() => return,
-        _ = visit.dismissal.changed() => serving.as_mut().graceful_shutdown(),
+        _ = visit.dismissal.changed() => {}
+        () = last_use.lull() => {}
     }
+    serving.as_mut().graceful_shutdown();
     let _ = serving.await;
 }
 
@@ -87,9 +92,8 @@ async fn turn(
     body: Body,
 ) -> Result<Body, Rejection> {
     enclave.rate.admit(&caller.user)?;
-    let mut upload = Upload::new(body);
-    let question = upload.next(limits::REQUEST).await?;
-    let sealed = upload.next(limits::CONVERSATION).await?;
+    let claim = enclave.room.claim(&caller.user.name)?;
+    let (question, sealed) = Upload::new(body, &claim).turn().await?;
 
     // The response drives the turn, so a client that goes away ends it and frees its values.
     let (events, received) = mpsc::channel(16);
@@ -103,12 +107,13 @@ async fn turn(
     };
     // Each write wakes the host and the client, so all that is ready leaves together, and the
     // head waits for the first of it.
-    let mut batches = driven(work, received).ready_chunks(16).boxed();
+    let mut batches =
+        while_it_fits(driven(claim.cover(work), received).boxed(), &claim).ready_chunks(16).boxed();
     let first = batches.next().await.unwrap_or_default();
     if matches!(first.last(), Some(Event::Done(_) | Event::Failed(_))) {
-        return Ok(frames(first).map_err(|error| Rejection(unreadable(error)))?.into());
+        return Ok(frames(first, &claim).map_err(|error| Rejection(unreadable(error)))?.into());
     }
-    Ok(Body::from_stream(stream::iter([first]).chain(batches).map(frames)))
+    Ok(Body::from_stream(stream::iter([first]).chain(batches).map(move |it| frames(it, &claim))))
 }
 
 async fn export(State(enclave): State<Arc<Enclave>>, caller: Caller) -> Body {
@@ -125,21 +130,31 @@ async fn command(State(enclave): State<Arc<Enclave>>, caller: Caller, body: Body
     let (sender, received) = mpsc::channel(1);
     let work = async move {
         let reports = batch::Reports(sender);
-        if let Err(failure) = batch::serve(&enclave, caller, Upload::new(body), &reports).await {
+        let served = async {
+            let upload = Upload::new(body, &enclave.room.claim(&caller.user.name)?);
+            batch::serve(&enclave, caller, upload, &reports).await
+        };
+        if let Err(failure) = served.await {
             let _ = reports.0.send(Err(failure)).await;
         }
     };
     Body::from_stream(driven(work, received).map(|report| frame::encode(&report, limits::EVENT)))
 }
 
-async fn twin(State(enclave): State<Arc<Enclave>>, caller: Caller, body: Body) -> Body {
+async fn twin(
+    State(enclave): State<Arc<Enclave>>,
+    caller: Caller,
+    body: Body,
+) -> Result<Body, Rejection> {
+    let claim = enclave.room.claim(&caller.user.name)?;
+    let upload = Upload::new(body, &claim);
     let (replies, received) = mpsc::channel(16);
     let work = async move {
-        if let Err(failure) = twins::serve(&enclave, caller, Upload::new(body), &replies).await {
+        if let Err(failure) = twins::serve(&enclave, caller, upload, &replies).await {
             let _ = replies.send(Err(failure)).await;
         }
     };
-    Body::from_stream(driven(work, received).ready_chunks(16).map(frames))
+    Ok(Body::from_stream(driven(work, received).ready_chunks(16).map(move |it| frames(it, &claim))))
 }
 
 async fn approvals(
@@ -147,7 +162,8 @@ async fn approvals(
     caller: Caller,
     body: Body,
 ) -> Result<Vec<u8>, Rejection> {
-    let (command, caller) = Upload::new(body).command(&enclave, caller).await?;
+    let mut upload = Upload::new(body, &enclave.room.claim(&caller.user.name)?);
+    let (command, caller) = upload.command(&enclave, caller).await?;
     Ok(one_frame(&crate::approvals::serve(&enclave, &caller, command).await?))
 }
 
@@ -156,7 +172,8 @@ async fn reviews(
     caller: Caller,
     body: Body,
 ) -> Result<Vec<u8>, Rejection> {
-    let (command, caller) = Upload::new(body).command(&enclave, caller).await?;
+    let mut upload = Upload::new(body, &enclave.room.claim(&caller.user.name)?);
+    let (command, caller) = upload.command(&enclave, caller).await?;
     Ok(one_frame(&review::serve(&enclave, &caller, command).await?))
 }
 
@@ -169,9 +186,33 @@ fn driven<T>(
     stream::select(work, stream::poll_fn(move |context| received.poll_recv(context)))
 }
 
-fn frames<T: Serialize>(events: Vec<T>) -> Result<Vec<u8>, FrameError> {
+/// Ends a turn whose answer outgrows the room. A short question can have a long one.
+fn while_it_fits(
+    events: BoxStream<'static, Event>,
+    claim: &Claim,
+) -> impl Stream<Item = Event> + use<> {
+    stream::unfold(Some((events, claim.part(), 0)), |turn| async move {
+        let (mut events, mut room, mut len) = turn?;
+        let event = events.next().await?;
+        if let Event::Text(text) = &event {
+            len += text.expose().len();
+        }
+        if len > SHORT_ANSWER
+            && let Err(lack) = room.reach(len, Cost::Copied)
+        {
+            return Some((Event::Failed(lack.into()), None));
+        }
+        if matches!(event, Event::Done(_)) {
+            room.keep();
+        }
+        Some((event, Some((events, room, len))))
+    })
+}
+
+/// They hold the `claim` until they are sent, which a client may put off.
+fn frames<T: Serialize>(events: Vec<T>, claim: &Claim) -> Result<Bytes, FrameError> {
     let frames = events.iter().map(|event| frame::encode(event, limits::EVENT));
-    Ok(frames.collect::<Result<Vec<_>, _>>()?.concat())
+    Ok(claim.part().until_freed(frames.collect::<Result<Vec<_>, _>>()?.concat()))
 }
 
 impl FromRequestParts<Arc<Enclave>> for Caller {
@@ -205,38 +246,14 @@ impl From<Failure> for Rejection {
     }
 }
 
+impl From<NoRoom> for Rejection {
+    fn from(lack: NoRoom) -> Self {
+        Self(lack.into())
+    }
+}
+
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         (self.0.fault.status(), one_frame(&self.0)).into_response()
-    }
-}
-
-impl Upload {
-    fn new(body: Body) -> Self {
-        Self(Box::new(StreamReader::new(body.into_data_stream().map_err(io::Error::other))))
-    }
-
-    pub async fn next<T: DeserializeOwned>(&mut self, limit: Limit) -> Result<T, Failure> {
-        let frame = timeout(UPLOAD_TIME, frame::read(&mut self.0, limit)).await;
-        frame.unwrap_or(Err(FrameError::Closed)).map_err(unreadable)
-    }
-
-    /// A command, and its sender as the keeper sees them once all of it has come.
-    pub async fn command<T: DeserializeOwned>(
-        &mut self,
-        enclave: &Enclave,
-        caller: Caller,
-    ) -> Result<(T, Caller), Failure> {
-        let command = self.next(limits::REQUEST).await?;
-        Ok((command, caller.confirmed(enclave).await?))
-    }
-}
-
-fn unreadable(error: FrameError) -> Failure {
-    match error {
-        FrameError::TooLarge(limit) => limit.into(),
-        other => {
-            Failure::new(Fault::InvalidRequest, format!("the request cannot be read: {other}"))
-        }
     }
 }

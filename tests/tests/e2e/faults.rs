@@ -14,6 +14,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
+use crate::load::trickle;
 use crate::{QUESTION, post_turn};
 
 const EVENTS: &[(&str, &str)] = &[("content-type", "text/event-stream")];
@@ -72,11 +73,15 @@ async fn a_server_under_another_authority_gets_nothing() {
 async fn tools_and_models_have_time_limits() {
     let world =
         World::with(&MANIFEST.replace("[tools.orders]", "[tools.orders]\ntimeout = 0.2")).await;
-    assert_eq!(after_tool(&world, Step::Hang).await.0["error"], "TOOL_TIMEOUT");
+    for response in [Step::Hang, trickle()] {
+        assert_eq!(after_tool(&world, response).await.0["error"], "TOOL_TIMEOUT");
+    }
 
     let world = World::with(&MANIFEST.replace("[model]", "[model]\ntimeout = 0.2")).await;
-    world.mock.model.will([Step::Hang]);
-    world.run(&["ask", "Hello"]).await.assert_failed(1, "time limit of 200ms");
+    for response in [Step::Hang, trickle()] {
+        world.mock.model.will([response]);
+        world.run(&["ask", "Hello"]).await.assert_failed(1, "time limit of 200ms");
+    }
 }
 
 #[tokio::test]

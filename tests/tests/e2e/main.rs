@@ -21,6 +21,7 @@ mod identity;
 mod image;
 mod init;
 mod keeper;
+mod load;
 mod measure;
 mod openai_batch;
 mod operations;

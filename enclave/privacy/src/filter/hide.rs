@@ -12,7 +12,7 @@ use super::traces::hiding;
 use super::values::Value;
 use super::{InvalidResult, Reduced, Reducer};
 use crate::boundary::BREAK;
-use crate::vault::Survey;
+use crate::vault::{Noted, Survey};
 use crate::{Conversation, Masked, Turn};
 
 /// What the model may see of a result.
@@ -52,14 +52,17 @@ impl Turn<'_> {
         let Conversation { vault, ledger, .. } = &mut self.conversation;
 
         let mut survey = Survey::new(vault, &self.detector);
-        let mut notes = VecDeque::new();
+        // Both passes meet the same values in the same order, so a note is known by its number.
+        let (mut notes, mut numbers) = (VecDeque::new(), 0_usize..);
         reduced.write(credential, |Value { text, rule, field, .. }| {
-            if hiding(&field.rule).is_some() {
-                notes.push_back(survey.note(text, rule));
+            let noted = if hiding(&field.rule).is_some() {
+                survey.note(text, rule)
             } else {
-                notes.push_back(survey.note_guess(text, rule));
+                let noted = survey.note_guess(text, rule);
                 reduced.traces.find(text, |value, rule| drop(survey.note(value, rule)));
-            }
+                noted
+            };
+            notes.extend(numbers.next().zip(Some(noted).filter(Noted::is_news)));
             None
         })?;
 
@@ -77,8 +80,11 @@ impl Turn<'_> {
         ledger.calls.iter_mut().for_each(|call| call.compare(&reduced.json));
         let mut repeats = Repeats::new(reduced, &ledger.calls);
         let mut hider = survey.finish(&ledger.calls)?;
-        let masked = reduced.write(credential, |Value { text, field, is_shown, .. }| {
-            let noted = notes.pop_front()?;
+        let mut numbers = 0_usize..;
+        let masked = reduced.write(credential, |Value { text, rule, field, is_shown }| {
+            let number = numbers.next();
+            let noted = notes.pop_front_if(|(of, _)| Some(*of) == number);
+            let noted = noted.map_or_else(|| Noted::by_rule(text, rule), |(_, noted)| noted);
             let (origin, texts) = supplied.get_mut(&*field.path).filter(|_| is_shown)?;
             let mut masked = hider.hide(text, noted, Some(origin));
             if !matches!(field.rule, Rule::Hide { .. }) {

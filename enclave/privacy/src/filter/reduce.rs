@@ -48,6 +48,11 @@ impl<'a> Reducer<'a> {
         self.reader.as_ref().map_or(0, Reader::held)
     }
 
+    /// How many bytes of the result it holds.
+    pub fn held(&self) -> usize {
+        self.pending() + self.walk.reduced.size()
+    }
+
     /// The result has ended.
     pub fn finish(mut self) -> Result<Reduced<'a>, InvalidResult> {
         self.reader.map(|reader| reader.finish(&mut self.walk)).transpose()?;

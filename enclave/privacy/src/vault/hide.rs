@@ -36,7 +36,8 @@ pub(crate) struct Noted {
 /// The second pass.
 pub(crate) struct Hider<'a> {
     vault: &'a mut Vault,
-    known: Known,
+    /// The search for all values. Texts that are hidden whole never need it.
+    known: OnceCell<Known>,
     /// The search for the values that are no names or addresses.
     others: OnceCell<Known>,
     echoes: Echoes<'a>,
@@ -98,30 +99,36 @@ impl<'a> Survey<'a> {
     pub fn finish(self, calls: &'a [Sent]) -> Result<Hider<'a>, Unread> {
         let Self { vault, reading } = self;
         reading.finish()?;
-        let values = vault.sought().map(|(at, it, entry)| (at, it, &entry.kind));
-        // Whoever wrote `will brown` as a name may do so again. So it is looked for as an address
-        // is, whatever the words around it.
-        let as_address = Kind::ADDRESS;
-        let uncapitalised = vault.spellings().filter(|(_, it, entry)| {
-            entry.kind == Kind::PERSON && it.starts_with(char::is_lowercase) && it.contains(' ')
-        });
-        let known =
-            Known::new(values.chain(uncapitalised.map(|(at, it, _)| (at, it, &as_address))), true);
-        Ok(Hider { vault, known, others: OnceCell::new(), echoes: Echoes::of(calls) })
+        let (known, others) = Default::default();
+        Ok(Hider { vault, known, others, echoes: Echoes::of(calls) })
     }
 
     /// What `rule` finds in `text` by itself. Text in the form of a placeholder is always found.
     pub fn finds(&mut self, text: &str, rule: &Rule) -> Vec<Find> {
         let mut finds = match rule {
-            Rule::Hide { kind, .. } if !text.trim().is_empty() => {
-                let start = text.len() - text.trim_start().len();
-                return vec![Find { range: start..text.trim_end().len(), kind: kind.clone() }];
-            }
-            Rule::Hide { .. } | Rule::Verbatim => Vec::new(),
+            Rule::Hide { .. } => return Noted::by_rule(text, rule).finds,
+            Rule::Verbatim => Vec::new(),
             _ => self.reading.find(text),
         };
         finds.extend(placeholder::find(text).map(|range| Find { range, kind: Kind::LITERAL }));
         finds
+    }
+}
+
+impl Noted {
+    /// What `rule` alone says of `text`: that all of it is a value, or else nothing.
+    pub fn by_rule(text: &str, rule: &Rule) -> Self {
+        let Rule::Hide { kind, .. } = rule else {
+            return Self { finds: Vec::new(), is_declared: false };
+        };
+        let range = text.len() - text.trim_start().len()..text.trim_end().len();
+        let find = (!range.is_empty()).then(|| Find { range, kind: kind.clone() });
+        Self { finds: Vec::from_iter(find), is_declared: true }
+    }
+
+    /// Whether it says more than [`Self::by_rule`] would, and so has to be kept.
+    pub fn is_news(&self) -> bool {
+        !self.is_declared && !self.finds.is_empty()
     }
 }
 
@@ -207,7 +214,7 @@ impl Hider<'_> {
         // A known value may be one of these with a sign in front.
         covered.retain(|range| !text.get(..range.start).is_some_and(|it| it.ends_with(['+', '-'])));
         covered.sort_by_key(|range| range.start);
-        let known = self.known.find(text, &covered).into_iter();
+        let known = self.known.get_or_init(|| self.vault.search()).find(text, &covered).into_iter();
         finds.extend(known.map(|(range, index)| self.matched(range, index)));
         finds.extend(self.echoes.values(text));
         let mut finds = self.without_others(text, detect::merge(finds));

@@ -58,7 +58,9 @@ impl Vault {
             Some(phone) => self.with_country(value, kind, &phone),
             None => self.insert(value, kind),
         };
-        self.keys.insert(key, index);
+        if key.expose() != value || !is_own_key(value, kind) {
+            self.keys.insert(key, index);
+        }
         index
     }
 
@@ -79,13 +81,26 @@ impl Vault {
     }
 
     fn keyed(&self, key: &Plaintext, fits: impl Fn(&Entry) -> bool) -> Option<usize> {
-        let index = *self.keys.get(key)?;
-        fits(self.entries.get_index(index)?.1).then_some(index)
+        let own = || {
+            let (index, first, entry) = self.entries.get_full(key)?;
+            is_own_key(first.expose(), &entry.kind).then_some(index)
+        };
+        let fits = |index: &usize| self.value(*index).is_some_and(|value| fits(value.entry));
+        self.keys.get(key).copied().filter(fits).or_else(|| own().filter(fits))
     }
 
     fn insert(&mut self, value: &str, kind: &Kind) -> usize {
         self.entries.insert_full(value.into(), Entry::new(kind.clone())).0
     }
+}
+
+/// Whether the entry of `value` is found by that very text, so that no key need be kept for it. Most
+/// addresses and codes are. Names and numbers have entries that a key must not lead to.
+fn is_own_key(value: &str, kind: &Kind) -> bool {
+    let class = Class::of(kind);
+    matches!(class, Class::Email | Class::Other)
+        && value.contains(char::is_alphabetic)
+        && class.key(value) == value
 }
 
 impl Hash for Written<'_> {

@@ -7,6 +7,7 @@ mod known;
 mod withheld;
 
 use std::collections::{BTreeMap, HashMap};
+use std::num::NonZeroU32;
 
 use cloister_protocol::manifest::{Origin, Rule};
 use cloister_protocol::{Kind, Plaintext};
@@ -19,8 +20,9 @@ use crate::look_alike::LookAlikes;
 use crate::spelling::plain;
 use crate::{Detector, Masked, Placeholder, Unread};
 pub(crate) use entry::Value;
-use entry::{Entry, Place};
+use entry::{Entry, Place, Suppliers};
 pub(crate) use hide::{Hider, Noted, Survey};
+use known::Known;
 
 type Map<K, V> = HashMap<K, V, RandomState>;
 
@@ -28,13 +30,15 @@ type Map<K, V> = HashMap<K, V, RandomState>;
 pub(crate) struct Vault {
     /// Each value, by the spelling in which it was first met.
     entries: IndexMap<Plaintext, Entry, RandomState>,
-    /// The index of each entry, by what its spellings have in common.
+    /// The index of each entry, by what its spellings have in common, unless that is the first.
     keys: Map<Plaintext, usize>,
     /// The index of each entry by its other spellings, which the first may not lead a search to.
     spellings: IndexMap<Plaintext, usize, RandomState>,
     /// For each kind, the index of the entry behind each placeholder, in order.
     numbered: BTreeMap<Kind, Vec<usize>>,
     pub look_alikes: LookAlikes,
+    #[serde(skip)]
+    suppliers: Suppliers,
 }
 
 impl Detector {
@@ -118,6 +122,19 @@ impl Vault {
         })
     }
 
+    /// A search for its values in other text.
+    fn search(&self) -> Known {
+        let values = self.sought().map(|(at, it, entry)| (at, it, &entry.kind));
+        // Whoever wrote `will brown` as a name may do so again. So it is looked for as an address
+        // is, whatever the words around it.
+        let as_address = Kind::ADDRESS;
+        let uncapitalised = self.spellings().filter(|(_, it, entry)| {
+            entry.kind == Kind::PERSON && it.starts_with(char::is_lowercase) && it.contains(' ')
+        });
+        let uncapitalised = uncapitalised.map(|(at, it, _)| (at, it, &as_address));
+        Known::new(values.chain(uncapitalised), true)
+    }
+
     fn value(&self, index: usize) -> Option<Value<'_>> {
         self.entries.get_index(index).map(|(first, entry)| Value { first, entry })
     }
@@ -136,12 +153,13 @@ impl Vault {
         let number = *entry.number.get_or_insert_with(|| {
             let indices = self.numbered.entry(entry.kind.clone()).or_default();
             indices.push(index);
-            indices.len()
+            // The limit on a conversation's size is reached long before.
+            u32::try_from(indices.len()).ok().and_then(NonZeroU32::new).unwrap_or(NonZeroU32::MAX)
         });
         if let Some(origin) = origin.filter(|origin| !entry.is_from(origin) && is_source()) {
-            entry.supply(origin, place, first.expose());
+            entry.supply(self.suppliers.of(origin), place, first.expose());
         }
-        Some(Placeholder { kind: entry.kind.clone(), number })
+        Some(Placeholder { kind: entry.kind.clone(), number: number.get() as usize })
     }
 }
 

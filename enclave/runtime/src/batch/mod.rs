@@ -25,7 +25,7 @@ use tokio::time::Instant;
 use crate::Enclave;
 use crate::agent::{detect, unanswerable};
 use crate::caller::Caller;
-use crate::server::Upload;
+use crate::upload::Upload;
 pub use runs::Runs;
 pub use shared::Errand;
 use shared::Succession;

@@ -6,6 +6,9 @@ use cloister_privacy::{InvalidResult, ToolFailure, Unread};
 use cloister_protocol::limits;
 use cloister_protocol::manifest::route::Unfit;
 
+use super::mcp::McpFault;
+use crate::room::NoRoom;
+
 /// Why a call gave no result, for the user. The model learns only the [`ToolFailure`].
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
@@ -22,29 +25,14 @@ pub enum ToolError {
     TimedOut,
     #[error("{}", limits::TOOL_RESULT)]
     TooLarge,
+    #[error("the tool's result was not taken: {0}")]
+    NoRoom(#[from] NoRoom),
     #[error(transparent)]
     Invalid(#[from] InvalidResult),
     #[error("the call was not sent: {0}")]
     Unfit(#[from] Unfit),
     #[error(transparent)]
     Mcp(#[from] McpFault),
-}
-
-/// What went wrong on an MCP server. It has none of the server's words, which nothing has filtered.
-#[derive(Debug, thiserror::Error)]
-pub enum McpFault {
-    #[error("the tool reported a failure")]
-    Failed,
-    #[error("the MCP server refused the call; check the tool's name and arguments there")]
-    Refused,
-    #[error("the MCP server asked for more than the call's arguments")]
-    WantsMore,
-    #[error("the MCP server had an internal error")]
-    Broken,
-    #[error("the MCP server speaks no revision of the protocol from 2024-11-05 to 2026-07-28")]
-    Revision,
-    #[error("the server's reply is not MCP over streamable HTTP")]
-    Garbled,
 }
 
 impl ToolError {
@@ -64,6 +52,7 @@ impl ToolError {
             }
             Self::TooLarge | Self::Invalid(InvalidResult::Unread(Unread::TooMuch(_))) => false,
             Self::Unfit(_)
+            | Self::NoRoom(NoRoom::Ever(_))
             | Self::Invalid(InvalidResult::TooManyGroups | InvalidResult::TooMuchKept) => false,
             Self::Mcp(McpFault::Failed | McpFault::Refused | McpFault::WantsMore) => false,
             _ => true,
@@ -80,9 +69,11 @@ impl From<&ToolError> for ToolFailure {
             | ToolError::BrokeOff
             | ToolError::Unfit(_)
             | ToolError::Mcp(_)
+            | ToolError::NoRoom(NoRoom::Now)
             | ToolError::Invalid(InvalidResult::Unread(Unread::Failed(_))) => Self::Failed,
             ToolError::TimedOut => Self::TimedOut,
             ToolError::TooLarge
+            | ToolError::NoRoom(NoRoom::Ever(_))
             | ToolError::Invalid(
                 InvalidResult::TooMuchKept | InvalidResult::Unread(Unread::TooMuch(_)),
             ) => Self::TooLarge,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::caller::Caller;
-use crate::server::Upload;
+use crate::upload::Upload;
 use crate::{Enclave, batch};
 
 /// Where a [`Request`] is posted. Frames of `Result<Reply, Failure>` come back.

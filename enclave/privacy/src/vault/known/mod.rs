@@ -25,6 +25,9 @@ const EFFORT: usize = 256;
 /// Longer than an escape, and than the words that tell whether a name is one.
 const MARGIN: usize = 32;
 
+/// The most needles for which room is made on a guess. In the enclave, unused room is wiped too.
+const RESERVED: usize = 1 << 16;
+
 /// A search for many values.
 #[derive(Default)]
 pub(super) struct Known {
@@ -52,7 +55,7 @@ impl Known {
     ) -> Self {
         let mut known = Self::default();
         // Most values have a part, or a second form.
-        let expected = 2 * values.size_hint().1.unwrap_or(0);
+        let expected = RESERVED.min(2 * values.size_hint().1.unwrap_or(0));
         known.needles.reserve(expected);
         known.added.reserve(expected);
         known.long.reserve(expected);
@@ -78,6 +81,7 @@ impl Known {
                 known.add(&phone.national, Role::National, entry);
             }
         }
+        known.added = HashSet::default();
         known.long.seal();
         known.short.seal();
         known

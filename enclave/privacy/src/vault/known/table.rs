@@ -4,6 +4,7 @@
 //! insertion, and a place in the text one test of a bit.
 
 use std::hash::BuildHasher;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
@@ -23,8 +24,8 @@ pub(super) struct Table {
     hasher: RandomState,
     /// By its hash, the last of `needles` that a string was added for.
     strings: Map<u64, usize>,
-    /// A needle, and the previous one of the same string.
-    needles: Vec<(usize, Option<usize>)>,
+    /// A needle, and one more than the place here of the previous one of the same string.
+    needles: Vec<(usize, Option<NonZeroUsize>)>,
     longest: usize,
 }
 
@@ -36,13 +37,15 @@ impl Table {
     pub fn reserve(&mut self, strings: usize) {
         self.strings.reserve(strings);
         self.needles.reserve(strings);
-        self.lengths.reserve(strings);
     }
 
     pub fn add(&mut self, string: &[u8], anchor: u64, needle: usize) {
         let previous = self.strings.insert(self.hasher.hash_one(string), self.needles.len());
-        self.needles.push((needle, previous));
-        self.lengths.push((anchor, string.len()));
+        self.needles.push((needle, previous.and_then(|at| NonZeroUsize::new(at + 1))));
+        // The values of one column tend to end alike.
+        if self.lengths.last() != Some(&(anchor, string.len())) {
+            self.lengths.push((anchor, string.len()));
+        }
         self.longest = self.longest.max(string.len());
     }
 
@@ -123,7 +126,7 @@ impl Table {
             while let Some(&(needle, previous)) = next.and_then(|at| self.needles.get(at)) {
                 budget.spend(length)?;
                 is_taken |= accept(range.clone(), needle);
-                next = previous;
+                next = previous.map(|after| after.get() - 1);
             }
             if is_taken {
                 break;

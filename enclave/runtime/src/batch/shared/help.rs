@@ -15,7 +15,7 @@ use crate::batch::row;
 use crate::batch::run::RETRY_AFTER;
 use crate::batch::runs::Runs;
 use crate::batch::work::{CHECK_AFTER, Work};
-use crate::server::Upload;
+use crate::upload::Upload;
 use crate::twins::{Replies, Reply};
 
 /// How often an heir looks whether the leader has really gone.

@@ -22,7 +22,7 @@ use super::work::Work;
 use super::{Reports, count, status_here, watch_here};
 use crate::Enclave;
 use crate::caller::Caller;
-use crate::server::Upload;
+use crate::upload::Upload;
 use crate::twins::{Answers, Replies, Reply, Request};
 pub(super) use crew::{Crew, Seat};
 pub(super) use term::{Succession, lead};

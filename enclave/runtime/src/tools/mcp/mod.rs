@@ -4,7 +4,7 @@
 //! so nothing that a server keeps there passes from one user to another. Of what a server says
 //! about itself, only its revisions and the session's ID are read.
 
-mod content;
+mod read;
 mod reply;
 mod session;
 
@@ -17,9 +17,11 @@ use futures_util::{StreamExt, stream};
 use http::HeaderMap;
 use serde_json::Value;
 
+pub use self::read::McpFault;
 use self::session::Session;
 use super::wire::Wire;
-use super::{Chunks, ToolError};
+use super::{Chunks, ToolError, nothing};
+use crate::room::{Cost, Part};
 
 /// A reply is read whole, since its last member may say that it is an error. It goes on in pieces.
 const PIECE: usize = 64 << 10;
@@ -51,7 +53,10 @@ impl Server<'_> {
             // The server may have been replaced by one of another revision.
             self.era.set(None);
         }
-        let mut json = content::json(&result?, is_list)?;
+        let (result, mut room) = (result?, Part::of_this_turn());
+        room.reach(result.len(), Cost::Copied)?;
+        let json = read::content::json(&result, is_list)?;
+        let mut json = room.until_freed(json.unwrap_or_else(|| nothing(is_list)));
         let pieces = std::iter::from_fn(move || {
             (!json.is_empty()).then(|| Ok(json.split_to(PIECE.min(json.len()))))
         });

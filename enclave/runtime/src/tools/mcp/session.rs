@@ -9,9 +9,8 @@ use hyper::body::Incoming;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply;
+use super::{McpFault, reply};
 use crate::tools::ToolError;
-use crate::tools::error::McpFault;
 use crate::tools::wire::Wire;
 
 const CURRENT: &str = "2026-07-28";

@@ -5,8 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::tools::error::McpFault;
-use crate::tools::nothing;
+use super::McpFault;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,8 +33,9 @@ struct Resource {
     text: Option<String>,
 }
 
-/// The structured content; else the texts that are JSON; else all text, as `{"text": …}`.
-pub fn json(result: &Bytes, is_list: bool) -> Result<Bytes, McpFault> {
+/// The structured content; else the texts that are JSON; else all text, as `{"text": …}`; else
+/// none.
+pub fn json(result: &Bytes, is_list: bool) -> Result<Option<Bytes>, McpFault> {
     let called: Called = serde_json::from_slice(result).map_err(|_| McpFault::Garbled)?;
     if called.result_type.is_some_and(|it| it != "complete") {
         return Err(McpFault::WantsMore);
@@ -44,9 +44,11 @@ pub fn json(result: &Bytes, is_list: bool) -> Result<Bytes, McpFault> {
         return Err(McpFault::Failed);
     }
     match called.structured_content.map(RawValue::get) {
-        Some(json) if json.starts_with(['{', '[']) => return Ok(result.slice_ref(json.as_bytes())),
+        Some(json) if json.starts_with(['{', '[']) => {
+            return Ok(Some(result.slice_ref(json.as_bytes())));
+        }
         // No result rule could name a value that stands alone.
-        Some(json) => return Ok(format!(r#"{{"result":{json}}}"#).into()),
+        Some(json) => return Ok(Some(format!(r#"{{"result":{json}}}"#).into())),
         None => {}
     }
 
@@ -55,13 +57,13 @@ pub fn json(result: &Bytes, is_list: bool) -> Result<Bytes, McpFault> {
     let texts = blocks.into_iter().filter_map(|block| block.text.or_else(|| block.resource?.text));
     // JSON never passes as text, where the fields that no rule lists would not be dropped.
     let (mut data, prose): (Vec<_>, Vec<_>) = texts.partition(|text| is_structure(text));
-    Ok(match &mut data[..] {
-        [] if prose.is_empty() => nothing(is_list),
+    Ok(Some(match &mut data[..] {
+        [] if prose.is_empty() => return Ok(None),
         [] => json!({ "text": prose.join("\n") }).to_string().into(),
         // A server may send a list as one block for each item, and so a list of one as this.
         [one] if !is_list || one.trim_start().starts_with('[') => std::mem::take(one).into(),
         items => format!("[{}]", items.join(",")).into(),
-    })
+    }))
 }
 
 fn is_structure(text: &str) -> bool {
@@ -75,7 +77,8 @@ mod tests {
     use super::*;
 
     fn read(result: &Value, is_list: bool) -> Value {
-        serde_json::from_slice(&json(&result.to_string().into(), is_list).unwrap()).unwrap()
+        let json = json(&result.to_string().into(), is_list).unwrap();
+        json.map_or(Value::Null, |json| serde_json::from_slice(&json).unwrap())
     }
 
     fn of_texts(texts: &[&str], is_list: bool) -> Value {
@@ -91,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_list_is_a_list_at_any_length() {
-        assert_eq!(of_texts(&[], true), json!([]));
+        assert_eq!(of_texts(&[], true), Value::Null);
         assert_eq!(of_texts(&["{}"], true), json!([{}]));
         assert_eq!(of_texts(&["{}", "{}"], true), json!([{}, {}]));
         assert_eq!(of_texts(&["[{}]"], true), json!([{}]));
