@@ -1,5 +1,4 @@
-//! Every parser as a function of bytes, for `scripts/fuzz`. Those behind a signature are here by
-//! themselves too, since no fuzzer gets past one.
+//! The parsers behind a signature, and those of a device's answers, for `fuzz/`.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
@@ -14,16 +13,12 @@ use crate::tdx::pck::{self, Machine};
 use crate::tdx::quote::Quote;
 use crate::tdx::tcb::{QeIdentity, TcbInfo};
 use crate::x509::{self, Certificate};
-use crate::{
-    Collateral, Evidence, Expected, Hex, Made, Part, Policy, Verifier, dates, saved, snp, tdx,
-};
+use crate::{Collateral, Evidence, Hex, Made, Part, snp, tdx};
 
-/// The first byte of an input chooses among these.
+/// A number chooses among these.
 #[derive(Clone, Copy, strum::FromRepr, strum::EnumCount)]
 #[repr(u8)]
 enum Parser {
-    Evidence,
-    Files,
     SnpReport,
     Quote,
     PckExtension,
@@ -38,17 +33,10 @@ enum Parser {
     TpmResponse,
 }
 
-/// Gives `input` to the parser that it names. A panic is a fault.
-pub fn parse(input: &[u8]) -> Option<()> {
-    let (parser, bytes) = input.split_first()?;
+/// Gives the `parts` of an input to a parser. A panic is a fault.
+pub fn parse(parser: u8, parts: &[&[u8]]) -> Option<()> {
+    let bytes = *parts.first()?;
     match Parser::from_repr(parser % <Parser as strum::EnumCount>::COUNT as u8)? {
-        Parser::Evidence => inspect(&postcard::from_bytes(bytes).ok()?),
-        Parser::Files => {
-            let contents: Vec<Option<&[u8]>> = postcard::from_bytes(bytes).ok()?;
-            let files =
-                saved::names().zip(contents).filter_map(|(name, it)| Some((name, it?.into())));
-            inspect(&saved::from_files(files.collect()).ok()?)
-        }
         Parser::SnpReport => {
             let (report, certificate) = bytes.split_at_checked(snp::report::LEN)?;
             let data = Hex(field(report, snp::report::at::DATA));
@@ -57,7 +45,7 @@ pub fn parse(input: &[u8]) -> Option<()> {
         Parser::Quote => tdx::wanted(&Quote::parse(bytes).ok()?).ok().map(drop),
         Parser::PckExtension => Machine::parse(bytes).map(drop),
         Parser::TcbInfo => {
-            let (quote, machine, json): (_, _, &[u8]) = postcard::from_bytes(bytes).ok()?;
+            let &[quote, machine, json] = parts else { return None };
             let (body, machine) = (Quote::parse(quote).ok()?.body, Machine::parse(machine)?);
             let info: TcbInfo = serde_json::from_slice(json).ok()?;
             info.rate(&machine, &body, body.field(0)).ok().map(drop)
@@ -83,50 +71,37 @@ pub fn parse(input: &[u8]) -> Option<()> {
     }
 }
 
-fn inspect(evidence: &Evidence) -> Option<()> {
-    let (verifier, now) = (Verifier::new(Policy::default()), dates::at(1_782_864_000));
-    verifier.inspect(evidence, Expected::default(), now).map_err(|it| it.to_string()).ok().map(drop)
-}
-
 /// Well-formed inputs to start from, made of the parts of `evidence`.
-pub fn seeds(evidence: &Evidence) -> Option<Vec<Vec<u8>>> {
-    let mut evidence = evidence.clone();
-    // Most of an event log is padding.
-    evidence.statement.event_log.iter_mut().for_each(|log| log.truncate(1 << 14));
-    let (files, statement) = (saved::to_files(evidence.clone()).ok()?, &evidence.statement);
-    let files: Vec<_> = saved::names().map(|name| files.get(name)).collect();
-    let mut seeds = vec![
-        (Parser::Evidence, postcard::to_stdvec(&evidence).ok()?),
-        (Parser::Files, postcard::to_stdvec(&files).ok()?),
-        (Parser::TpmResponse, b"\x80\x02\0\0\0\x14\0\0\0\0\0\0\0\x06\0\x04data".to_vec()),
-    ];
+pub fn seeds(evidence: &Evidence) -> Option<Vec<(u8, Vec<Vec<u8>>)>> {
+    let (statement, mut seeds) = (&evidence.statement, Vec::new());
+    let mut add = |parser: Parser, parts: &[&[u8]]| {
+        seeds.push((parser as u8, parts.iter().map(|part| part.to_vec()).collect()));
+    };
+    add(Parser::TpmResponse, &[b"\x80\x02\0\0\0\x14\0\0\0\0\0\0\0\x06\0\x04data"]);
     match &evidence.collateral {
         Collateral::Amd(amd) => {
             let entry = [&[0x63; 16][..], &[48, 0, 0, 0, 4, 0, 0, 0], &[0; 24], b"cert"].concat();
-            seeds.push((Parser::SnpReport, [&statement.report[..], &amd.certificate].concat()));
-            seeds.push((Parser::CertificateTable, entry));
+            add(Parser::SnpReport, &[&[&statement.report[..], &amd.certificate].concat()]);
+            add(Parser::CertificateTable, &[&entry]);
         }
         Collateral::Intel(intel) => {
             let (report, quote) = (&statement.report, Quote::parse(&statement.report).ok()?);
             let [certificate, _, _] = x509::chain(quote.pck_chain, Part::Pck).ok()?;
             let machine =
                 Certificate::parse(&certificate, Part::Pck).ok()?.extension(&pck::EXTENSION)?;
-            seeds.extend([
-                (Parser::Quote, report.clone()),
-                (Parser::PckExtension, machine.to_vec()),
-                (Parser::TcbInfo, postcard::to_stdvec(&(report, machine, &intel.tcb_info)).ok()?),
-                (Parser::QeIdentity, [quote.qe_report, intel.qe_identity.as_bytes()].concat()),
-                (Parser::Agent, json!({ "quote": STANDARD.encode(report) }).to_string().into()),
-                (
-                    Parser::QuoteService,
-                    json!({ "quote": URL_SAFE_NO_PAD.encode(report) }).to_string().into(),
-                ),
-            ]);
+            let answer = |quote: String| json!({ "quote": quote }).to_string();
+            add(Parser::Quote, &[report]);
+            add(Parser::PckExtension, &[machine]);
+            add(Parser::TcbInfo, &[report, machine, intel.tcb_info.as_bytes()]);
+            add(Parser::QeIdentity, &[&[quote.qe_report, intel.qe_identity.as_bytes()].concat()]);
+            add(Parser::Agent, &[answer(STANDARD.encode(report)).as_bytes()]);
+            add(Parser::QuoteService, &[answer(URL_SAFE_NO_PAD.encode(report)).as_bytes()]);
         }
     }
-    seeds.extend(statement.event_log.clone().map(|log| (Parser::EventLog, log)));
-    if let Some(vtpm) = statement.vtpm.clone() {
-        seeds.extend([(Parser::HclReport, vtpm.hcl_report), (Parser::TpmQuote, vtpm.quote)]);
+    statement.event_log.iter().for_each(|log| add(Parser::EventLog, &[log]));
+    if let Some(vtpm) = &statement.vtpm {
+        add(Parser::HclReport, &[&vtpm.hcl_report]);
+        add(Parser::TpmQuote, &[&vtpm.quote]);
     }
-    Some(seeds.into_iter().map(|(parser, bytes)| [vec![parser as u8], bytes].concat()).collect())
+    Some(seeds)
 }

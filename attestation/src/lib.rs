@@ -25,7 +25,7 @@ mod collateral;
 mod dates;
 pub mod device;
 mod evidence;
-#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
 pub mod fuzzing;
 mod hex_bytes;
 mod policy;

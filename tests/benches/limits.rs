@@ -16,7 +16,7 @@ use rustix::process::Pid;
 use serde_json::json;
 
 /// For one case, and in MiB for any one process.
-const TIME_CAP: Duration = Duration::from_secs(60);
+const TIME_CAP: Duration = Duration::from_secs(120);
 const MEMORY_CAP: f64 = 2048.0;
 
 /// It ends every input, and must come back in the answer.

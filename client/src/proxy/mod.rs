@@ -32,6 +32,8 @@ use tokio::net::TcpListener;
 use crate::approvals::Waiting;
 use crate::store::{Lineage, Scope, Store};
 use crate::{Answer, Ask, Client, Progress, Reply};
+#[doc(hidden)]
+pub use batch::fuzzing;
 use error::ApiError;
 use request::ChatRequest;
 use response::Completion;

@@ -12,6 +12,13 @@ use tokio::time::Instant;
 pub use embedded::{Embedded, LoadError};
 pub use remote::{Remote, Transport, retry_after};
 
+/// The parsers, for `fuzz/`.
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::embedded::fuzzing::write;
+    pub use crate::remote::fuzzing::reply;
+}
+
 /// A model. It takes nothing but a [`Prompt`], which holds only masked text.
 pub trait Model: Send + Sync {
     /// Runs one step, and sends its text to `text` as it comes. Dropping the future stops the work.

@@ -4,6 +4,7 @@
 mod batches;
 mod driver;
 mod files;
+pub mod fuzzing;
 mod id;
 mod input;
 mod output;

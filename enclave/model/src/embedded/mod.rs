@@ -6,6 +6,7 @@
 mod answer;
 mod calls;
 mod engine;
+pub(crate) mod fuzzing;
 mod grammar;
 mod job;
 mod load;

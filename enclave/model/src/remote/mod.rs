@@ -1,5 +1,6 @@
 //! A model on an OpenAI-compatible server.
 
+pub(crate) mod fuzzing;
 mod reply;
 mod request;
 

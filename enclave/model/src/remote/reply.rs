@@ -10,7 +10,7 @@ use cloister_protocol::limits;
 use futures_util::TryStreamExt;
 use http::{Response, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Incoming;
+use hyper::body::{Body, Bytes, Incoming};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -78,7 +78,9 @@ struct Progress {
 }
 
 pub(super) async fn read(
-    response: Response<Incoming>,
+    response: Response<
+        impl Body<Data = Bytes, Error: std::error::Error + Send + Sync + 'static> + Unpin,
+    >,
     text: &mpsc::Sender<String>,
 ) -> Result<Reply, Failure> {
     let content_type = response.headers().get(header::CONTENT_TYPE);
