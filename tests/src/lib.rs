@@ -11,7 +11,9 @@
 mod clocks;
 pub mod cluster;
 pub mod footprint;
+pub mod hostile;
 mod link;
+pub mod logged;
 pub mod mock;
 mod process;
 mod proxy;

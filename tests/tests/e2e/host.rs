@@ -83,20 +83,3 @@ async fn streamed_chunks_have_one_size() {
         assert_eq!((text.expose(), chunk.len()), (expected, 0));
     }
 }
-
-#[tokio::test]
-async fn the_length_of_a_value_does_not_show_on_its_way_to_a_tool() {
-    let world = World::start().await;
-    let mail = || call("mail", json!({ "to": "[EMAIL_1]", "body": "Hello" }));
-    let mut sizes = Vec::new();
-    for address in ["a@example.com", "a.rather.long.address@example.com"] {
-        world.mock.model.will([mail(), say("Sent.")]);
-        world.run(&["ask", address]).await.ok();
-        assert_eq!(world.mock.tools.bodies()[0]["to"], address);
-        // Model and tool share a connection here, and the tool's request is the last but one.
-        sizes.push(
-            encrypted_records(&world.recorded("server.out").concat()).into_iter().nth_back(1),
-        );
-    }
-    assert!(sizes[0] > Some(256) && sizes[0] == sizes[1], "{sizes:?}");
-}

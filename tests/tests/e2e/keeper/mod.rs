@@ -12,34 +12,19 @@ use std::fs;
 use std::time::Duration;
 
 use cloister::Profile;
-use cloister_tests::mock::{call, last_message, say};
+use cloister_tests::hostile::{BUNDLE, CHIP};
+use cloister_tests::logged::{TOOLS, adopt, export, on_demand, verified_log, verify, with};
+use cloister_tests::mock::{call, say};
 use cloister_tests::{MANIFEST, Ran, Service, World, run};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-const BUNDLE: &str = "state/host/manifest";
-const SIMULATOR: &[&str] = &["--simulator", "state/simulator/snp"];
-const TOOLS: &str = r#"
-[tools.case]
-url = "MOCK/case"
-ca = "ca.pem"
-args.number = { type = "integer" }
-
-[tools.salary]
-url = "MOCK/salary"
-ca = "ca.pem"
-budget = 2.0
-result.average = { noise = { epsilon = 0.5, sensitivity = 1000 } }
-"#;
+const SIMULATOR: &[&str] = &["--simulator", CHIP];
 
 /// A deployment whose model calls a tool for "Case N" and for "Salary", and repeats all else.
 async fn deployment() -> World {
     let world = World::with(&format!("{MANIFEST}{TOOLS}")).await;
-    world.mock.model.always(|body| match last_message(body).split_once("Case ") {
-        Some((_, number)) => call("case", json!({ "number": number.parse::<u32>().unwrap() })),
-        None if last_message(body) == "Salary" => call("salary", json!({})),
-        None => say(last_message(body)),
-    });
+    world.mock.model.always(on_demand);
     world
 }
 
@@ -51,10 +36,6 @@ async fn apart() -> (World, Service, [Service; 2]) {
     let (profile, machine) = world.machine(&keeper.address, BUNDLE, &[], SIMULATOR).await;
     adopt(&world, &profile);
     (world, keeper, machine)
-}
-
-fn adopt(world: &World, profile: &Profile) {
-    fs::rename(world.path(world.save(profile)), world.path("state/client.toml")).unwrap();
 }
 
 /// Stops `up`, lets `meanwhile` change its files, and starts it again.
@@ -84,27 +65,4 @@ async fn soon(status: i32, command: impl AsyncFn() -> Ran) -> Ran {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     panic!("{:?}", command().await);
-}
-
-/// Exports the log to `log.jsonl`.
-async fn export(world: &World) -> String {
-    let log = format!("{}\n", world.run(&["audit", "export"]).await.ok());
-    fs::write(world.path("log.jsonl"), &log).unwrap();
-    log
-}
-
-async fn verify(world: &World, flags: &[&str]) -> Ran {
-    world.run(&[&["audit", "verify", "log.jsonl"], flags].concat()).await
-}
-
-/// The lines of an export that has verified.
-async fn verified_log(world: &World) -> Vec<Value> {
-    let log = export(world).await;
-    verify(world, &[]).await.ok();
-    log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-/// The lines in which `field` is `value`.
-fn with<'l>(log: &'l [Value], field: &str, value: &str) -> Vec<&'l Value> {
-    log.iter().filter(|line| line[field] == value).collect()
 }

@@ -73,27 +73,6 @@ async fn an_enclave_that_the_keeper_does_not_know_gets_nothing() {
 }
 
 #[tokio::test]
-async fn a_false_keeper_gets_nothing() {
-    let world = deployment().await;
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    let impostor = async move {
-        let (mut stream, _) = listener.accept().await.unwrap();
-        cloister_protocol::keeper::read_hello(&mut stream).await.unwrap();
-        let key = cloister_keeper::OwnerKeys::generate().unwrap().owner().unwrap();
-        cloister_protocol::channel::danger::accept(stream, &key).await.is_ok()
-    };
-    let ((profile, _machine), got_a_channel) =
-        tokio::join!(world.machine(&address, BUNDLE, &[], SIMULATOR), impostor);
-
-    assert!(!got_a_channel);
-    world.save(&profile);
-    ask_new(&world).await.assert_failed(1, "no secrets and no time");
-    let log = fs::read_to_string(world.path("log")).unwrap();
-    assert!(log.contains("its key is not the pinned one"), "{log}");
-}
-
-#[tokio::test]
 async fn a_new_folder_serves_once_a_release_is_allowed() {
     let world = deployment().await;
     let serve = ["keeper", "--state", "new", "--listen", "127.0.0.1:0"];
