@@ -22,6 +22,7 @@ mod image;
 mod init;
 mod keeper;
 mod load;
+mod manual;
 mod measure;
 mod openai_batch;
 mod operations;

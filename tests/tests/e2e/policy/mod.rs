@@ -11,7 +11,7 @@ use cloister_tests::{Ran, program, run};
 use tempfile::TempDir;
 
 /// Runs `cloister` in a folder that has only `files`, with no profile and no secret.
-async fn offline(files: &[(&str, &[u8])], args: &[&str]) -> Ran {
+pub async fn offline(files: &[(&str, &[u8])], args: &[&str]) -> Ran {
     let folder = TempDir::new().unwrap();
     for (name, bytes) in files {
         fs::write(folder.path().join(name), bytes).unwrap();

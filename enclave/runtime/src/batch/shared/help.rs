@@ -15,8 +15,8 @@ use crate::batch::row;
 use crate::batch::run::RETRY_AFTER;
 use crate::batch::runs::Runs;
 use crate::batch::work::{CHECK_AFTER, Work};
-use crate::upload::Upload;
 use crate::twins::{Replies, Reply};
+use crate::upload::Upload;
 
 /// How often an heir looks whether the leader has really gone.
 const TRIES: usize = 120;

@@ -22,8 +22,8 @@ use super::work::Work;
 use super::{Reports, count, status_here, watch_here};
 use crate::Enclave;
 use crate::caller::Caller;
-use crate::upload::Upload;
 use crate::twins::{Answers, Replies, Reply, Request};
+use crate::upload::Upload;
 pub(super) use crew::{Crew, Seat};
 pub(super) use term::{Succession, lead};
 
