@@ -57,7 +57,7 @@ async fn agrees_with_sev_snp_measure() {
 #[tokio::test]
 #[ignore = "needs Debian's AmdSev firmware, which scripts/setup --tests fetches"]
 async fn agrees_with_sev_snp_measure_on_whole_firmware() {
-    agrees(&target_folder().with_file_name("firmware/OVMF.amdsev.fd")).await;
+    agrees(&target_folder().with_file_name("firmware/usr/share/ovmf/OVMF.amdsev.fd")).await;
 }
 
 #[tokio::test]
