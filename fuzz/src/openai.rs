@@ -74,7 +74,7 @@ pub const BATCH_FILE: Target = Target {
 pub const REPLY: Target = Target {
     name: "model-reply",
     run: |input| {
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         let read = |size| {
             let read = cloister_model::fuzzing::reply(input.chunks(size), !input.starts_with(b"{"));
             runtime.block_on(read).map(|read| format!("{read:?}"))

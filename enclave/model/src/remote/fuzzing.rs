@@ -19,7 +19,7 @@ pub async fn reply(
         chunks.map(|chunk| Ok::<_, Infallible>(Frame::data(Bytes::copy_from_slice(chunk))));
     let media = if is_stream { "text/event-stream" } else { "application/json" };
     let response = Response::builder().header(header::CONTENT_TYPE, media);
-    let response = response.body(StreamBody::new(stream::iter(frames))).ok()?;
+    let response = response.body(StreamBody::new(stream::iter(Vec::from_iter(frames)))).ok()?;
     let (text, mut parts) = mpsc::channel(usize::MAX >> 8);
     let reply = super::reply::read(response, &text).await.ok()?;
     Some((reply, std::iter::from_fn(|| parts.try_recv().ok()).collect()))

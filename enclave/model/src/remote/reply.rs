@@ -79,7 +79,10 @@ struct Progress {
 
 pub(super) async fn read(
     response: Response<
-        impl Body<Data = Bytes, Error: std::error::Error + Send + Sync + 'static> + Unpin,
+        impl Body<Data = Bytes, Error: std::error::Error + Send + Sync + 'static>
+        + Send
+        + Unpin
+        + 'static,
     >,
     text: &mpsc::Sender<String>,
 ) -> Result<Reply, Failure> {
