@@ -45,7 +45,7 @@ pub enum VerifyError {
 impl Client {
     /// Asks for the whole audit log. The token must have the role `auditor`.
     pub async fn export_audit(&self, token: &Token) -> Result<Export, Error> {
-        Ok(Export(self.send((Method::GET, audit::PATH), token, Default::default()).await?.0))
+        Ok(Export(self.send((Method::GET, audit::PATH), token, axum::body::Body::empty).await?.0))
     }
 }
 

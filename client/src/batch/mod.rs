@@ -41,12 +41,15 @@ use cloister_protocol::api::{Failure, Fault};
 pub use cloister_protocol::batch::{
     Account, Answer, Counts, Input, Job, MAX_LIFE, Outcome, Piece, Receipt, Row, Run, Status, Task,
 };
-use cloister_protocol::batch::{Action, BatchId, BatchKey, Command, PATH, Report, Tally};
+use cloister_protocol::batch::{
+    Action, BatchId, BatchKey, ChunkInfo, Command, PATH, Report, Tally,
+};
 use cloister_protocol::{CryptoFailed, Digest, SecretKey, frame, limits};
 use futures_util::{StreamExt, stream};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
 
 use crate::connection::{Connection, Frames};
 use crate::{Client, Error, Token};
@@ -122,19 +125,16 @@ impl Batch<'_> {
         rows: Arc<impl Rows>,
         life: Duration,
     ) -> Result<Status, BatchError> {
-        let (frames, mut to_send) = mpsc::channel(2);
-        let mut planned = job.chunks.clone().into_iter();
-        let reading = tokio::task::spawn_blocking(move || {
-            plan::each_chunk(&*rows, |info, chunk| {
-                planned.next().filter(|planned| *planned == info).ok_or(BatchError::Changed)?;
-                let frame = frame::encode(&chunk, limits::CHUNK).map_err(Error::sending)?;
-                Ok(frames.blocking_send(frame).map_err(|_| Error::Lost)?)
-            })?;
-            planned.next().map_or(Ok(()), |_| Err(BatchError::Changed))
-        });
-        let chunks = stream::poll_fn(move |context| to_send.poll_recv(context));
+        let mut reading = None;
+        let chunks = || {
+            let (frames, mut to_send) = mpsc::channel(2);
+            let (planned, rows) = (job.chunks.clone(), Arc::clone(&rows));
+            reading = Some(spawn_blocking(move || read_as_planned(&*rows, planned, &frames)));
+            stream::poll_fn(move |context| to_send.poll_recv(context))
+        };
         let action = Action::Submit(job.clone().into(), life);
         let sent = async { Watch(self.send(action, chunks).await?.0).last().await }.await;
+        let Some(reading) = reading else { return Ok(sent?) };
         // If the rows broke off, that is why the enclave refused them.
         match reading.await.map_err(|panic| BatchError::Rows(panic.into()))? {
             Ok(()) | Err(BatchError::Client(Error::Lost)) => Ok(sent?),
@@ -179,7 +179,7 @@ impl Batch<'_> {
 
     /// Starts to fetch every row with its outcome so far.
     pub async fn fetch(self) -> Result<Fetch, BatchError> {
-        let (mut frames, signer) = self.send(Action::Fetch, stream::empty()).await?;
+        let (mut frames, signer) = self.send(Action::Fetch, stream::empty).await?;
         match report(&mut frames).await? {
             Report::Job(job) if job.digest() == self.ticket.job => {
                 Ok(Fetch { job: *job, frames, signer })
@@ -197,20 +197,21 @@ impl Batch<'_> {
     }
 
     async fn command(self, action: Action) -> Result<Watch, Error> {
-        Ok(Watch(self.send(action, stream::empty()).await?.0))
+        Ok(Watch(self.send(action, stream::empty).await?.0))
     }
 
-    /// Returns the response, and the connection to the very enclave that gives it.
-    async fn send(
+    /// Sends `action`, and after it the frames that `more` gives at each try.
+    async fn send<S: stream::Stream<Item = Vec<u8>> + Send + 'static>(
         self,
         action: Action,
-        more: impl stream::Stream<Item = Vec<u8>> + Send + 'static,
+        mut more: impl FnMut() -> S,
     ) -> Result<(Frames, Connection), Error> {
         let command = Command { key: self.ticket.key.clone(), action };
         let first = frame::encode(&command, limits::REQUEST).map_err(Error::sending)?;
-        let body = Body::from_stream(stream::iter([first]).chain(more).map(Ok::<_, io::Error>));
-        let mut connection = self.client.connection().await?;
-        Ok((connection.send((Method::POST, PATH), self.token, body).await?, connection))
+        let body = || {
+            Body::from_stream(stream::iter([first.clone()]).chain(more()).map(Ok::<_, io::Error>))
+        };
+        self.client.send((Method::POST, PATH), self.token, body).await
     }
 }
 
@@ -285,6 +286,21 @@ impl From<Failure> for BatchError {
     fn from(failure: Failure) -> Self {
         Self::Client(failure.into())
     }
+}
+
+/// Gives `frames` each chunk of `rows`, as long as they are the `planned` ones.
+fn read_as_planned(
+    rows: &impl Rows,
+    planned: Vec<ChunkInfo>,
+    frames: &mpsc::Sender<Vec<u8>>,
+) -> Result<(), BatchError> {
+    let mut planned = planned.into_iter();
+    plan::each_chunk(rows, |info, chunk| {
+        planned.next().filter(|planned| *planned == info).ok_or(BatchError::Changed)?;
+        let frame = frame::encode(&chunk, limits::CHUNK).map_err(Error::sending)?;
+        Ok(frames.blocking_send(frame).map_err(|_| Error::Lost)?)
+    })?;
+    planned.next().map_or(Ok(()), |_| Err(BatchError::Changed))
 }
 
 async fn report(frames: &mut Frames) -> Result<Report, Error> {

@@ -5,6 +5,7 @@ mod seen;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Body;
 use bytes::Bytes;
 use cloister_protocol::api::{self, Failure, History, Message, Options, Question, Role, Sealed};
 use cloister_protocol::channel::{Anchor, Enclave};
@@ -93,7 +94,7 @@ impl Client {
 
     /// Who the enclave takes the holder of `token` to be.
     pub async fn user(&self, token: &Token) -> Result<User, Error> {
-        let (mut frames, _) = self.send((Method::GET, api::USER), token, Bytes::new()).await?;
+        let (mut frames, _) = self.send((Method::GET, api::USER), token, Body::empty).await?;
         let user = frames.next().await?;
         frames.close().await;
         Ok(user)
@@ -112,7 +113,7 @@ impl Client {
         body.extend(frame::encode(&sealed, limits::CONVERSATION).map_err(Error::sending)?);
 
         let (frames, connection) =
-            self.send((Method::POST, api::TURNS), token, body.into()).await?;
+            self.send((Method::POST, api::TURNS), token, whole(body)).await?;
         Ok(Reply::new(frames, question.secret, connection.voucher))
     }
 
@@ -124,23 +125,24 @@ impl Client {
         command: &impl Serialize,
     ) -> Result<T, Error> {
         let body = frame::encode(command, limits::REQUEST).map_err(Error::sending)?;
-        let (mut frames, _) = self.send((Method::POST, path), token, body.into()).await?;
+        let (mut frames, _) = self.send((Method::POST, path), token, whole(body)).await?;
         let reply = frames.next().await?;
         frames.close().await;
         Ok(reply)
     }
 
-    /// Sends a request, on a new connection if an enclave that drains has left it unread.
+    /// Sends a request, and sends it anew if the enclave has ended the connection without reading
+    /// it. Returns the response, and the connection to the very enclave that gives it.
     pub(crate) async fn send(
         &self,
         route: (Method, &str),
         token: &Token,
-        body: Bytes,
+        mut body: impl FnMut() -> Body,
     ) -> Result<(Frames, Connection), Error> {
         let mut dismissals = 0;
         loop {
             let mut connection = self.connection().await?;
-            match connection.send(route.clone(), token, body.clone().into()).await {
+            match connection.send(route.clone(), token, body()).await {
                 Err(Error::Unreachable(..)) if dismissals < DISMISSALS => dismissals += 1,
                 sent => return Ok((sent?, connection)),
             }
@@ -148,7 +150,7 @@ impl Client {
     }
 
     /// The open connection, or a new one with fresh evidence.
-    pub(crate) async fn connection(&self) -> Result<Connection, Error> {
+    async fn connection(&self) -> Result<Connection, Error> {
         let reconnected =
             timeout(CONNECT_TIME, self.reconnect(Instant::now() + RESTART_TIME)).await;
         reconnected.map_err(|late| Error::Unreachable(self.address.clone(), late.into()))?
@@ -171,4 +173,10 @@ impl Client {
         }
         Ok(connection.clone())
     }
+}
+
+/// A body that is the same at each try.
+fn whole(bytes: Vec<u8>) -> impl FnMut() -> Body {
+    let bytes = Bytes::from(bytes);
+    move || bytes.clone().into()
 }

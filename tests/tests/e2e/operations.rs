@@ -1,8 +1,10 @@
 //! What an operator relies on: the link over TCP, probes, metrics, logs, limits and draining.
 
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
+use cloister::batch::{Input, MAX_LIFE, Piece, Row, Task, Ticket, plan};
 use cloister::{Ask, Client, Profile};
 use cloister_tests::mock::{Step, call, result, say};
 use cloister_tests::{MANIFEST, Proxy, Service, World, new_link, program, run};
@@ -191,6 +193,39 @@ async fn no_question_is_lost_or_asked_twice_while_hosts_are_replaced() {
     });
 
     assert_eq!(asked.iter().sum::<usize>(), world.mock.model.count());
+}
+
+#[tokio::test]
+async fn a_batch_is_submitted_and_asked_after_while_hosts_are_replaced() {
+    let world = World::start().await;
+    let store = "--store=store";
+    let (keeper, mut host, _enclave, link) = machine(&world, &[store]).await;
+    let (profile, token) = (host.profile.clone(), host.profile.token().unwrap());
+    let client = Client::connect(profile.clone()).await.unwrap();
+    let rows = Arc::new(vec![Row { input: Input::Cells(vec!["Hi".into()]), layout: Vec::new() }]);
+    let task = Task { template: vec![Piece::Cell(0)], ..Task::default() };
+    let job = plan(task, Vec::new(), &*rows).unwrap();
+    let (submitted, is_done) = (std::cell::Cell::new(0), std::cell::Cell::new(false));
+    let submitter = async |_| {
+        while !is_done.get() {
+            let ticket = Ticket::new(&job).unwrap();
+            let batch = client.batch(&token, &ticket);
+            batch.submit(&job, Arc::clone(&rows), MAX_LIFE).await.unwrap();
+            assert!(!batch.status().await.unwrap().is_complete());
+            submitted.set(submitted.get() + 1);
+        }
+    };
+
+    tokio::join!(join_all((0..8).map(submitter)), async {
+        for _ in 0..3 {
+            let before = submitted.get();
+            eventually(|| submitted.get() > before + 16).await;
+            assert_eq!(host.service.stop(Signal::TERM).await, Some(0));
+            let options = [store, "--listen", &profile.address];
+            host = Monitored::start(&world, &link, &keeper.address, &options).await;
+        }
+        is_done.set(true);
+    });
 }
 
 #[tokio::test]

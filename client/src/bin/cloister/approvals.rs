@@ -36,14 +36,13 @@ struct Listed<'a> {
 }
 
 pub async fn run(command: Command, profile: Profile) -> Result<(), Exit> {
-    let token = profile.token();
-    let client = crate::connect(profile).await?;
+    let (client, token) = crate::sign_in(profile).await?;
     let (id, decision, done) = match command {
-        Command::List { json } => return list(&client.waiting(&token?).await?, json),
+        Command::List { json } => return list(&client.waiting(&token).await?, json),
         Command::Allow { id } => (id, Decision::Allow, "allowed"),
         Command::Deny { id } => (id, Decision::Deny, "denied"),
     };
-    let call = client.decide(&token?, id, decision).await?;
+    let call = client.decide(&token, id, decision).await?;
     Ok(terminal::line(format_args!("{done} {}", describe(&call)))?)
 }
 

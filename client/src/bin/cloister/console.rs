@@ -30,8 +30,7 @@ pub async fn run(args: Args, profile: Profile) -> Result<(), Exit> {
             "the console speaks plain HTTP, so it listens on loopback only; from elsewhere, forward the same port with ssh",
         ));
     }
-    let token = profile.token();
-    let (client, token) = (crate::connect(profile.clone()).await?, token?);
+    let (client, token) = crate::sign_in(profile.clone()).await?;
     let user = client.user(&token).await?.name;
     let records = Arc::new(Records::open(client.enclave().bundle.pins().owner(), &user)?);
     let (console, profile) = (Console::new(client, token, profile.anchor()), Arc::new(profile));

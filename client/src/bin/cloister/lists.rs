@@ -38,8 +38,7 @@ pub struct Target {
 }
 
 pub async fn run(command: Command, profile: Profile) -> Result<(), Exit> {
-    let token = profile.token();
-    let (client, token) = (crate::connect(profile).await?, token?);
+    let (client, token) = crate::sign_in(profile).await?;
     let review = client.review(&token);
     let (action, Target { list, name, reason }, done) = match command {
         Command::Show { json: true } => {

@@ -163,3 +163,9 @@ async fn connect(profile: Profile) -> Result<Client, cloister::Error> {
     known::remember(&enclave.bundle);
     Ok(client)
 }
+
+/// The same, with the user's token. A refused enclave is told of before a missing token.
+async fn sign_in(profile: Profile) -> Result<(Client, cloister::Token), Exit> {
+    let token = profile.token();
+    Ok((connect(profile).await?, token?))
+}

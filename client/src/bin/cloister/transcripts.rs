@@ -38,8 +38,7 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, profile: Profile) -> Result<(), Exit> {
-    let token = profile.token();
-    let (client, token) = (crate::connect(profile).await?, token?);
+    let (client, token) = crate::sign_in(profile).await?;
     if client.enclave().bundle.manifest().transcripts == Transcripts::None {
         terminal::notice(
             "note: this manifest keeps no transcripts; `transcripts = \"masked\"` would",

@@ -36,9 +36,7 @@ pub async fn run(args: Args, profile: Profile) -> Result<(), Exit> {
     if question.trim().is_empty() {
         return Err(Exit::wrong_call("the question is empty"));
     }
-    let token = profile.token();
-    let client = crate::connect(profile).await?;
-    let token = token?;
+    let (client, token) = crate::sign_in(profile).await?;
 
     // JSON names a conversation that can be continued, so it makes one up if none is given.
     let name = match &args.conversation {

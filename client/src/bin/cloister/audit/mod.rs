@@ -51,8 +51,7 @@ pub async fn run(Args { command }: Args, profile: Result<&Path, Exit>) -> Result
 }
 
 async fn export(profile: Profile) -> Result<(), Exit> {
-    let token = profile.token()?;
-    let client = crate::connect(profile).await?;
+    let (client, token) = crate::sign_in(profile).await?;
     let mut export = client.export_audit(&token).await?;
     while let Some(lines) = export.next().await? {
         terminal::result(&lines)?;

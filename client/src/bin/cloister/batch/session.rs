@@ -28,9 +28,7 @@ pub struct Session {
 
 impl Session {
     pub async fn open(profile: Profile) -> Result<Self, Exit> {
-        let token = profile.token();
-        let client = crate::connect(profile).await?;
-        let token = token?;
+        let (client, token) = crate::sign_in(profile).await?;
         let user = client.user(&token).await?.name;
         let enclave = client.enclave();
         let (records, manifest) =
