@@ -1,6 +1,7 @@
 //! What the model sends to a tool, and what comes back.
 
 #[path = "../../enclave/runtime/src/tools/mcp/read/mod.rs"]
+#[expect(dead_code, reason = "one fault is found by the session, and not by the reader")]
 mod mcp;
 
 use std::time::UNIX_EPOCH;
