@@ -152,9 +152,7 @@ pub enum Feature {
 impl Claims {
     /// The registers that hold the workload where the measurement does not.
     pub fn workload(&self) -> Registers {
-        let mut registers = self.registers.clone();
-        registers.retain(|register, _| register.holds_workload());
-        registers
+        Register::workload(self.registers.clone())
     }
 }
 

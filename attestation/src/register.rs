@@ -48,7 +48,20 @@ impl Register {
     /// firmware and the usual boot loaders extend these PCRs with drivers, boot programs, the
     /// kernel, its command line and its initial RAM disk.
     pub fn holds_workload(self) -> bool {
-        matches!(self, Self::Rtmr(_) | Self::Pcr(2 | 4 | 8 | 9 | 11 | 12 | 13))
+        self.is_init_data()
+            || matches!(self, Self::Rtmr(_) | Self::Pcr(2 | 4 | 8 | 9 | 11 | 12 | 13))
+    }
+
+    /// Whether a guest that runs containers learns from it which to run. Others leave it at zero.
+    pub fn is_init_data(self) -> bool {
+        matches!(self, Self::HostData | Self::MrConfigId)
+    }
+
+    /// Those of `registers` that hold the workload, without init data that is not in use.
+    pub fn workload(mut registers: Registers) -> Registers {
+        let is_zero = |value: &HexBytes| value.0.iter().all(|&byte| byte == 0);
+        registers.retain(|it, value| it.holds_workload() && !(it.is_init_data() && is_zero(value)));
+        registers
     }
 
     fn all() -> impl Iterator<Item = Self> {

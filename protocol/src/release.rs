@@ -1,6 +1,6 @@
 //! The code and the manifest that an enclave runs, and the owner's signature on them.
 
-use cloister_attestation::{Claims, Measurement, Policy, Registers, Verifier};
+use cloister_attestation::{Claims, Measurement, Policy, Register, Registers, Verifier};
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
@@ -43,9 +43,8 @@ impl Signable for Release {
 
 impl Code {
     /// Of `registers` it keeps those that hold the workload. The others describe the machine.
-    pub fn new(measurement: Measurement, mut registers: Registers) -> Self {
-        registers.retain(|register, _| register.holds_workload());
-        Self { measurement, registers }
+    pub fn new(measurement: Measurement, registers: Registers) -> Self {
+        Self { measurement, registers: Register::workload(registers) }
     }
 
     /// What a machine has signed.

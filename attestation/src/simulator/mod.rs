@@ -17,6 +17,7 @@ use aws_lc_rs::signature::{EcdsaKeyPair, EcdsaSigningAlgorithm};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
+use crate::reader::put;
 use crate::{
     Attester, Collateral, Evidence, Fingerprint, Hex, Made, Measurement, NoEvidence, Part,
     Platform, Policy, Register, ReportData, dates,
@@ -77,6 +78,16 @@ impl Chip {
             Platform::Snp => snp::Blueprint::default().build(&snp::Vendor::generate()?),
             Platform::Tdx => tdx::Blueprint::default().build(),
         }
+    }
+
+    /// The same machine, when its host launches VMs with this digest of their init data.
+    pub fn with_init_data(mut self, digest: &[u8; 32]) -> Self {
+        let at = match self.collateral {
+            Collateral::Amd(_) => snp::INIT_DATA,
+            Collateral::Intel(_) => tdx::INIT_DATA,
+        };
+        put(&mut self.template, at, digest);
+        self
     }
 
     /// The fingerprint that a policy must name to accept this chip.

@@ -134,6 +134,8 @@ impl Blueprint {
     }
 }
 
+pub(super) const INIT_DATA: usize = at::HOST_DATA;
+
 pub(super) fn report(vm: &Simulator, data: &ReportData) -> Result<Vec<u8>, NoEvidence> {
     let mut report = vm.chip.template.clone();
     let debug = if vm.debug { report::POLICY_DEBUG } else { 0 };

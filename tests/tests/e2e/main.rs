@@ -20,6 +20,7 @@ mod host;
 mod identity;
 mod image;
 mod init;
+mod init_data;
 mod keeper;
 mod load;
 mod manual;

@@ -26,6 +26,8 @@ pub(super) fn rtmrs(program: Measurement) -> [[u8; 48]; 4] {
     [first, second, third, [0; 48]]
 }
 
+pub(super) const INIT_DATA: usize = BODY + at::MRCONFIGID;
+
 pub(super) fn quote(vm: &Simulator, data: &ReportData) -> Result<Vec<u8>, NoEvidence> {
     let mut quote = vm.chip.template.clone();
     let debug = if vm.debug { attribute::DEBUG } else { 0 };

@@ -38,7 +38,7 @@ pub struct Named {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Policy")]
 pub struct PolicyFlags {
-    /// Start from the policy in this file, in place of the profile's.
+    /// Start from the policy in this file, in place of the profile's or the last release's.
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// The privilege level that the report must be for [default: 0].
@@ -74,19 +74,26 @@ pub struct PolicyFlags {
 impl CodeFlags {
     /// The policy has the named registers pinned.
     pub fn change(self, policy: Policy) -> Result<(Named, Policy), Exit> {
-        let mut registers = Registers::from_iter(self.policy.register.clone());
-        let policy = self.policy.change(policy)?;
+        let flagged = Registers::from_iter(self.policy.register.clone());
+        let has_file = self.policy.policy.is_some();
+        let mut policy = self.policy.change(policy)?;
+        let mut registers = if has_file { policy.registers.clone() } else { flagged.clone() };
         let Some(path) = self.reference else {
             return Ok((Named { measurement: self.measurement, registers }, policy));
         };
-        if let Some(register) = registers.keys().find(|register| register.holds_workload()) {
+        let is_measured =
+            |register: &Register| register.holds_workload() && !register.is_init_data();
+        if let Some(register) = flagged.into_keys().find(is_measured) {
             return Err(Exit::wrong_call(format_args!(
                 "--reference names all of the code, so leave out --register {register}"
             )));
         }
         let code = Reference::read(&path)?.into_code();
+        registers.retain(|register, _| !is_measured(register));
         registers.extend(code.registers().clone());
-        Ok((Named { measurement: Some(code.measurement()), registers }, code.pin(policy)))
+        policy = code.pin(policy);
+        policy.registers.extend(registers.clone());
+        Ok((Named { measurement: Some(code.measurement()), registers }, policy))
     }
 }
 

@@ -117,8 +117,14 @@ async fn meet(draft: Draft<'_>, address: String, args: Args) -> Result<(), Exit>
     let is_vouched_for = |(register, value)| {
         given.contains_key(register) || before.policy.registers.get(register) == Some(value)
     };
-    let registers_are_vouched_for =
-        is_signed || was_trusted || running.registers.iter().all(is_vouched_for);
+    // A guest that is launched without init data runs whatever it is told to.
+    let has_lost_a_register = before.releases().iter().map(Also::code).any(|code| {
+        let is_lost = |register| !running.registers.contains_key(register);
+        code.measurement() == running.measurement && code.registers().keys().any(is_lost)
+    });
+    let registers_are_vouched_for = is_signed
+        || was_trusted
+        || (!has_lost_a_register && running.registers.iter().all(is_vouched_for));
     if args.yes && named.measurement.is_some() && !registers_are_vouched_for {
         return Err(Exit::refused(
             "on this machine the measurement does not cover the workload, and nobody is there to \
