@@ -242,3 +242,36 @@ async fn a_profile_that_follows_the_owner_follows_new_code_in_the_registers() {
     world.run(&["verify", "--reference", "new.toml"]).await.assert_failed(3, "different code");
     world.run(&["verify", "--reference", "new.toml"]).await.ok();
 }
+
+#[tokio::test]
+async fn a_new_release_keeps_the_demands_of_the_last_but_not_its_waivers() {
+    let (world, _keeper) = two_releases().await;
+    let allow = async |flags: &[&str]| {
+        let mut allow = world.owner(&["keeper", "allow", "manifest.toml", "--state", "state"]);
+        run(allow.args(&ADD[2..]).args(flags)).await.ok().to_owned()
+    };
+    let first = allow(&["--forbid", "smt", "--machine", "abc", "--allow", "service-td"]).await;
+    assert!(first.contains("service-td"), "{first}");
+
+    let next = allow(&[]).await;
+    assert!(next.contains("smt") && next.contains("abc") && !next.contains("service"), "{next}");
+    assert!(world.run(&["keeper", "list", "--state", "state"]).await.ok().contains("abc"));
+
+    fs::write(world.path("empty.toml"), "").unwrap();
+    assert!(!allow(&["--policy", "empty.toml"]).await.contains("machines"));
+}
+
+#[tokio::test]
+async fn a_policy_files_registers_count_although_the_profile_follows_the_owner() {
+    let (world, keeper) = two_releases().await;
+    let [old, _old_enclave] = start_old(&world, &keeper).await;
+    let [new, _new_enclave] = start_new(&world, &keeper, "new.bundle").await;
+    fs::write(world.path("pins.toml"), toml::to_string(&world.profile().policy).unwrap()).unwrap();
+    balance(&world, &[&old]).await;
+    world.run(&["trust", "--follow", "--yes"]).await.ok();
+    world.run(&["verify", "--policy", "pins.toml"]).await.ok();
+
+    balance(&world, &[&new]).await;
+    world.run(&["verify"]).await.ok();
+    world.run(&["verify", "--policy", "pins.toml"]).await.assert_failed(3, "rtmr2");
+}

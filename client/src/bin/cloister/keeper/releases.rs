@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use cloister_attestation::Policy;
 use cloister_keeper::{Allowed, Records, Secrets};
-use cloister_protocol::release::Code;
 use humantime::format_rfc3339_seconds;
 
 use crate::describe::row;
@@ -29,11 +28,11 @@ pub struct Allow {
 }
 
 pub async fn allow(state: &State, args: Allow) -> Result<(), Exit> {
-    let (code, policy) = args.code.change(Policy::default())?;
+    let records = state.records()?;
+    let (code, policy) = args.code.change(demands(&records)?)?;
     let measurement = code.measurement.ok_or(Exit::wrong_call(
         "name the code with --reference FILE, which `cloister measure` writes, or --measurement HEX",
     ))?;
-    let records = state.records()?;
     let source = Source::read(&args.manifest)?.with_servers()?;
     let (bundle, models) = source.bundle(&records.keys()?).await?;
     let secrets = match args.keep_secrets {
@@ -44,6 +43,7 @@ pub async fn allow(state: &State, args: Allow) -> Result<(), Exit> {
     let id = records.allow(&bundle, measurement, &policy, &secrets)?;
 
     let mut lines = vec![format!("release {id}"), row("manifest", bundle.digest())];
+    lines.extend(rows(&policy)?);
     lines.extend(models.weights.iter().map(|file| row("weights", file.display())));
     let second_pass = models.second_pass.iter();
     lines.extend(
@@ -61,11 +61,28 @@ pub fn list(records: &Records) -> Result<(), Exit> {
         let (name, since) = (one_line(&name), format_rfc3339_seconds(since));
         lines.push(format!("release {id} \"{name}\", {state} {since}"));
         lines.extend([row("manifest", trust.manifest), row("measurement", trust.measurement)]);
-        let code = Code::trusted_by(&trust);
-        lines.extend(code.registers().iter().map(|(register, value)| row(register, value)));
-        let simulator = trust.verifier.policy().simulator;
-        lines.extend(simulator.map(|root| row("simulator", root)));
+        lines.extend(rows(trust.verifier.policy())?);
         lines.extend((keeper != newest).then(|| row("keeper key", "an earlier one")));
     }
     Ok(terminal::line(lines.join("\n"))?)
+}
+
+/// What the newest release demands of a machine, so that an upgrade drops none of it by an oversight.
+/// Its code is its own, and so are its waivers.
+fn demands(records: &Records) -> Result<Policy, Exit> {
+    let newest = records.releases()?.into_iter().rfind(|release| release.retired.is_none());
+    let mut policy = newest.map(|it| it.trust.verifier.policy().clone()).unwrap_or_default();
+    policy.registers.retain(|register, _| !register.holds_workload());
+    (policy.simulator, policy.allow, policy.allow_status) = Default::default();
+    Ok(policy)
+}
+
+fn rows(policy: &Policy) -> Result<Vec<String>, Exit> {
+    let mut rest = policy.clone();
+    let registers = std::mem::take(&mut rest.registers);
+    let mut rows = Vec::from_iter(registers.iter().map(|(register, value)| row(register, value)));
+    rows.extend(rest.simulator.take().map(|root| row("simulator", root)));
+    let rest = toml::Table::try_from(rest)?;
+    rows.extend(rest.iter().map(|(key, value)| row(key, one_line(&value.to_string()))));
+    Ok(rows)
 }
