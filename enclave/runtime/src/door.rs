@@ -24,7 +24,7 @@ pub struct Door {
     clients: mpsc::UnboundedSender<Visit>,
     spares: mpsc::Sender<link::Stream>,
     places: Arc<Semaphore>,
-    pub dismissal: watch::Sender<()>,
+    dismissal: watch::Sender<()>,
     closed: CancellationToken,
     keeper: OnceLock<Arc<Keeper>>,
 }
@@ -65,6 +65,15 @@ impl Door {
         self.closed.cancel();
         self.dismissal.send_replace(());
         self.dismissal.closed().await;
+    }
+
+    /// It changes when work is to go elsewhere, and has changed if the door is already closed.
+    pub fn dismissal(&self) -> watch::Receiver<()> {
+        let mut dismissal = self.dismissal.subscribe();
+        if self.closed.is_cancelled() {
+            dismissal.mark_changed();
+        }
+        dismissal
     }
 
     async fn sort(self: Arc<Self>, mut stream: link::Stream) {

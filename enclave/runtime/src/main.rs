@@ -158,7 +158,7 @@ async fn run(args: Args) -> Result<ExitCode, StartError> {
         args.listen.listen().await.map_err(|error| StartError::Io("listen", error))?;
     let (door, host, visits) = Door::open(listener);
 
-    let twins = Twins::new(args.source.is_simulated(), door.dismissal.clone());
+    let twins = Twins::new(args.source.is_simulated(), Arc::clone(&door));
     let enclave = Enclave::start(attester, host, twins, args.memory).await?;
     let stop = service::stop_signal().map_err(|error| StartError::Io("take signals", error))?;
     door.started(Arc::clone(&enclave.keeper));

@@ -16,7 +16,7 @@ const STACK: usize = if cfg!(debug_assertions) { 1 << 20 } else { 256 << 10 };
 const SPARE_THREAD: Duration = Duration::from_secs(1);
 
 /// How long a connection is kept without a new request.
-const LULL: Duration = Duration::from_secs(60);
+pub const LULL: Duration = Duration::from_secs(60);
 
 /// When a connection last brought a request. Its buffers belong to the libraries for TLS and HTTP/2,
 /// and only to close it frees them.

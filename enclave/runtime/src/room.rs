@@ -5,18 +5,25 @@
 //! have three quarters of what the others have left, so there is always some for the next.
 //!
 //! What does not fit is refused at once. To wait would hold up the other callers on the connection,
-//! and turns that each hold a part could wait for each other.
+//! and turns that each hold a part could wait for each other. Only a row of a batch waits, and only
+//! before it holds anything.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use std::{fs, io};
 
 use bytes::Bytes;
 use cloister_protocol::api::{Failure, Fault};
 use cloister_protocol::frame;
+use tokio::time::{Instant, sleep};
 
 /// What a request takes whatever its size: its task, and connections to the model and a tool.
 const REQUEST: usize = 192 << 10;
+
+/// How long a row waits for room, and how often it looks.
+const PATIENCE: Duration = Duration::from_secs(300);
+const LOOK_AFTER: Duration = Duration::from_millis(20);
 
 tokio::task_local! {
     static TURN: Claim;
@@ -93,6 +100,24 @@ impl Room {
         request.take(REQUEST)?;
         Ok(Claim(Arc::new(request)))
     }
+
+    /// A claim for a row of `len` bytes, once others have made room.
+    pub async fn claim_in_turn(&self, user: &str, len: usize) -> Result<Claim, NoRoom> {
+        let attempt = || {
+            let claim = self.claim(user)?;
+            let mut row = claim.part();
+            row.reach(len, Cost::Hidden)?;
+            row.keep();
+            Ok(claim)
+        };
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match attempt() {
+                Err(NoRoom::Now) if Instant::now() < deadline => sleep(LOOK_AFTER).await,
+                claim => return claim,
+            }
+        }
+    }
 }
 
 impl Claim {
@@ -126,6 +151,12 @@ impl Part {
     /// Leaves what it has to the claim, and starts again from nothing.
     pub fn keep(&mut self) {
         self.bytes = 0;
+    }
+
+    pub fn give_back(&mut self) {
+        if let (Some(claim), 1..) = (&self.claim, self.bytes) {
+            claim.0.give_back(std::mem::take(&mut self.bytes));
+        }
     }
 
     /// `bytes`, which hold this part and its claim for as long as they are in memory.
@@ -170,9 +201,7 @@ impl Drop for Request {
 
 impl Drop for Part {
     fn drop(&mut self) {
-        if let (Some(claim), 1..) = (&self.claim, self.bytes) {
-            claim.0.give_back(self.bytes);
-        }
+        self.give_back();
     }
 }
 

@@ -72,6 +72,8 @@ async fn connection(enclave: Arc<Enclave>, router: Router, mut visit: Visit) {
             .timer(TokioTimer::new())
             .keep_alive_interval(api::PING_AFTER)
             .max_concurrent_streams(MAX_TURNS)
+            // Several times a stream's, so that an upload that waits for the store holds up no other.
+            .initial_connection_window_size(8 << 20)
             // A proxy carries many callers, and 20 of them giving up at once would end it for all.
             .max_pending_accept_reset_streams(16 * MAX_TURNS as usize)
             .serve_connection(TokioIo::new(channel), service)

@@ -55,6 +55,13 @@ impl Upload {
         self.read(limit, Cost::Hidden).await
     }
 
+    /// The same, for a frame that has a claim of its own once it is read.
+    pub async fn next_apart<T: DeserializeOwned>(&mut self, limit: Limit) -> Result<T, Failure> {
+        let next = self.next(limit).await;
+        self.room.give_back();
+        next
+    }
+
     async fn read<T: DeserializeOwned>(&mut self, limit: Limit, cost: Cost) -> Result<T, Failure> {
         let read = async {
             let head = frame::Head::read(&mut self.body, limit).await.map_err(unreadable)?;

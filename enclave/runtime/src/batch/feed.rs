@@ -24,7 +24,7 @@ pub(super) struct Feeder<'r> {
 }
 
 /// Where a row runs.
-enum Room {
+enum Spot {
     Here(#[expect(dead_code, reason = "it is held while the row runs")] OwnedSemaphorePermit),
     There(Seat),
 }
@@ -90,7 +90,8 @@ impl<'r> Feeder<'r> {
         {
             self.under_way.join_next().await;
         }
-        let room = loop {
+        let claim = row::claim(&run.work, &row.input).await;
+        let spot = loop {
             if !self.is_wanted().await {
                 return Ok(false);
             }
@@ -100,25 +101,28 @@ impl<'r> Feeder<'r> {
                 self.next_check = Instant::now() + CHECK_AFTER;
             }
             // Other batches need the slots, so none is held while waiting for anything else.
-            let room = tokio::select! {
+            let spot = tokio::select! {
                 biased;
-                slot = run.work.enclave.schedule.slot() => Room::Here(slot.ok_or_else(broke_off)?),
-                Some(seat) = run.crew.seat() => Room::There(seat),
+                slot = run.work.enclave.schedule.slot() => Spot::Here(slot.ok_or_else(broke_off)?),
+                Some(seat) = run.crew.seat() => Spot::There(seat),
             };
             if run.audience.borrow().is_there() && !*self.is_writing_slowly.borrow() {
-                break room;
+                break spot;
             }
         };
         let (work, ended) = (Arc::clone(&run.work), self.ended.clone());
         self.under_way.spawn(async move {
-            let outcome = match &room {
-                Room::Here(_) => row::answer(&work, (chunk, place), &row.input).await,
-                Room::There(seat) => seat.answer(&work, (chunk, place), &row.input).await,
+            let outcome = match &spot {
+                Spot::Here(_) => row::answer(&work, (chunk, place), &row.input, claim).await,
+                Spot::There(seat) => {
+                    drop(claim);
+                    seat.answer(&work, (chunk, place), &row.input).await
+                }
             };
             if let Some(outcome) = outcome {
                 let _ = ended.send((chunk, (place, row::after(earlier, outcome)))).await;
             }
-            drop(room);
+            drop(spot);
         });
         Ok(true)
     }
@@ -140,7 +144,7 @@ impl<'r> Feeder<'r> {
 async fn left(run: Arc<Run>, chunk: usize) -> Result<Vec<Left>, Failure> {
     let (stored, retry) = (&run.work.stored, run.how.retry);
     let is_left = |it: &Option<Outcome>| it.as_ref().is_none_or(|it| retry && it.answer.is_err());
-    let outcomes = run.persist(|| stored.outcomes(chunk)).await?;
+    let outcomes = run.persist(|| stored.outlines(chunk)).await?;
     if !outcomes.iter().any(is_left) {
         return Ok(Vec::new());
     }

@@ -172,7 +172,7 @@ async fn fetch(stored: &Stored, reports: &Reports) -> Result<batch::Contents, Fa
 async fn count(stored: &Stored) -> Result<Status, Failure> {
     let mut status = untouched(&stored.header);
     let chunks = stream::iter(0..stored.header.job.chunks.len());
-    let mut chunks = chunks.map(|chunk| stored.outcomes(chunk)).buffered(IN_TRANSIT);
+    let mut chunks = chunks.map(|chunk| stored.outlines(chunk)).buffered(IN_TRANSIT);
     while let Some(outcomes) = chunks.try_next().await? {
         outcomes.iter().flatten().for_each(|outcome| status.count(outcome));
     }

@@ -11,21 +11,37 @@ use futures_util::FutureExt;
 use super::run::cancelled;
 use super::work::Work;
 use crate::agent::{Agent, Asker, Order, detect, unanswerable};
+use crate::room::{Claim, NoRoom};
 
 /// What is kept of each text of a call, where they would not all fit.
 const SHORT: usize = 256;
 
-/// The row's outcome, once it has had a slot.
+/// Room for a row. It is waited for before a slot is, since other users' batches need those.
+pub(super) async fn claim(work: &Work, input: &Input) -> Result<Claim, NoRoom> {
+    work.enclave.room.claim_in_turn(&work.caller.user.name, work.questions.size(input)).await
+}
+
+/// The row's outcome, once it has had room and a slot.
 pub(super) async fn in_turn(work: &Work, place: (usize, usize), input: &Input) -> Option<Outcome> {
+    let claim = work.stop.run_until_cancelled(claim(work, input)).await?;
     let _slot = work.stop.run_until_cancelled(work.enclave.schedule.slot()).await?;
-    answer(work, place, input).await
+    answer(work, place, input, claim).await
 }
 
 /// The row's outcome. There is none if the run was stopped before the row had done anything to
 /// account for.
-pub(super) async fn answer(work: &Work, place: (usize, usize), input: &Input) -> Option<Outcome> {
+pub(super) async fn answer(
+    work: &Work,
+    place: (usize, usize),
+    input: &Input,
+    claim: Result<Claim, NoRoom>,
+) -> Option<Outcome> {
+    let claim = match claim {
+        Ok(claim) => claim,
+        Err(lack) => return Some(failed(lack.into())),
+    };
     // A row without an outcome would be started again and again.
-    let outcome = AssertUnwindSafe(attempt(work, place, input)).catch_unwind().await;
+    let outcome = AssertUnwindSafe(claim.cover(attempt(work, place, input))).catch_unwind().await;
     let outcome =
         outcome.unwrap_or_else(|_| failed(Failure::new(Fault::Unavailable, "the enclave failed")));
     if outcome.calls.is_empty()

@@ -178,10 +178,29 @@ impl Stored {
 
     /// For each row of a chunk its first answer, or else its latest failure.
     pub async fn outcomes(&self, chunk: usize) -> Result<Vec<Option<Outcome>>, Failure> {
+        self.outcomes_cut(chunk, |_| {}).await
+    }
+
+    /// The same, without the texts of the rows that have an answer.
+    pub async fn outlines(&self, chunk: usize) -> Result<Vec<Option<Outcome>>, Failure> {
+        self.outcomes_cut(chunk, |outcome| {
+            if let Ok(answer) = &mut outcome.answer {
+                (answer.text, outcome.calls) = Default::default();
+            }
+        })
+        .await
+    }
+
+    async fn outcomes_cut(
+        &self,
+        chunk: usize,
+        cut: fn(&mut Outcome),
+    ) -> Result<Vec<Option<Outcome>>, Failure> {
         let rows = self.header.job.chunks.get(chunk).map_or(0, |info| info.rows);
         let mut outcomes: Vec<Option<Outcome>> = vec![None; rows];
         let take = |record: Vec<(usize, Outcome)>| {
-            for (place, outcome) in record {
+            for (place, mut outcome) in record {
+                cut(&mut outcome);
                 let is_open =
                     |slot: &&mut Option<Outcome>| slot.as_ref().is_none_or(|it| it.answer.is_err());
                 if let Some(slot) = outcomes.get_mut(place).filter(is_open) {

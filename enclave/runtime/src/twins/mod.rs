@@ -20,7 +20,9 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::Enclave;
+use crate::door::Door;
 use crate::keeper::Lease;
+use crate::residue::LULL;
 pub use request::{PATH, Replies, Reply, Request, serve};
 pub use twin::{Answers, Twin};
 
@@ -31,7 +33,7 @@ const REFUSAL_TIME: Duration = Duration::from_secs(10);
 
 pub struct Twins {
     is_simulated: bool,
-    dismissal: watch::Sender<()>,
+    door: Arc<Door>,
     /// What is asked of a twin, and the keeper's policy that it was made from.
     trust: tokio::sync::Mutex<Option<(String, Trust)>>,
     known: Mutex<HashMap<Destination, Arc<tokio::sync::Mutex<Option<Verdict>>>>>,
@@ -42,16 +44,17 @@ struct Verdict {
     twin: Option<Twin>,
     policy: String,
     made: Instant,
+    used: Instant,
 }
 
 impl Twins {
-    pub fn new(is_simulated: bool, dismissal: watch::Sender<()>) -> Self {
-        Self { is_simulated, dismissal, trust: Default::default(), known: Mutex::default() }
+    pub fn new(is_simulated: bool, door: Arc<Door>) -> Self {
+        Self { is_simulated, door, trust: Default::default(), known: Mutex::default() }
     }
 
     /// It changes when shared work is to be left to the twins. A drain waits until it is dropped.
     pub fn dismissal(&self) -> watch::Receiver<()> {
-        self.dismissal.subscribe()
+        self.door.dismissal()
     }
 }
 
@@ -79,9 +82,12 @@ impl Enclave {
             if verdict.as_ref().is_none_or(|it| !it.stands(&lease)) {
                 let twin = self.dial(address, &lease).await.ok()?;
                 let policy = lease.grant.policy.clone();
-                *verdict = Some(Verdict { twin, policy, made: Instant::now() });
+                *verdict =
+                    Some(Verdict { twin, policy, made: Instant::now(), used: Instant::now() });
             }
-            verdict.as_ref()?.twin.clone()
+            let verdict = verdict.as_mut()?;
+            verdict.used = Instant::now();
+            verdict.twin.clone()
         };
         timeout(DIAL_TIME, find).await.ok().flatten().ok_or_else(|| {
             let message = "the replica that has it cannot be reached, or runs another release";
@@ -125,7 +131,8 @@ impl Enclave {
 impl Verdict {
     fn stands(&self, lease: &Lease) -> bool {
         let life = match &self.twin {
-            Some(twin) if twin.is_gone() => return false,
+            // After a lull it takes no new request, though it stays open for those under way.
+            Some(twin) if twin.is_gone() || self.used.elapsed() > LULL / 2 => return false,
             Some(_) => LEASE_TIME,
             None => REFUSAL_TIME,
         };

@@ -121,3 +121,22 @@ async fn a_store_that_forgets_a_row_cannot_have_its_high_risk_call_sent_twice() 
     assert!(again.status == 0 && again.stderr.contains("the gate refused: 1"), "{again:?}");
     assert_eq!(world.mock.tools.count(), 1);
 }
+
+#[tokio::test]
+#[ignore = "it waits for a minute"]
+async fn a_twin_is_still_reached_after_a_lull_in_a_shared_batch() {
+    let cluster = shop().await;
+    write_cases(&cluster.world, 50);
+    let dam = Dam::after(&cluster, 0);
+    cluster.run(0, &batch_with(&["--detach"])).await.ok();
+    asked_times(&cluster, 3 * SLOTS).await;
+    tokio::time::sleep(Duration::from_secs(62)).await;
+
+    cluster.world.mock.model.will([call("refund", json!({ "to": "[EMAIL_1]" })), say("Done.")]);
+    let person = async {
+        let call = waiting(&cluster, "1").await;
+        cluster.run(0, &["approvals", "deny", call["id"].as_str().unwrap()]).await.ok();
+    };
+    tokio::join!(cluster.run(1, &["ask", "Refund marker@example.org"]), person).0.ok();
+    dam.open();
+}

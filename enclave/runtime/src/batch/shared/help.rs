@@ -41,7 +41,7 @@ pub(super) async fn help(
     }
     let (runs, seats) = (&work.enclave.runs, work.enclave.schedule.seats());
     let mut orders = pin!(stream::try_unfold(upload, async |mut upload| {
-        Ok::<_, Failure>(Some((upload.next::<Order>(limits::CHUNK).await?, upload)))
+        Ok::<_, Failure>(Some((upload.next_apart::<Order>(limits::CHUNK).await?, upload)))
     }));
     let mut heir = Heir { work: Arc::clone(&work), term, will: None };
     let (mut under_way, mut dismissal) = (JoinSet::new(), work.enclave.twins.dismissal());
@@ -53,7 +53,17 @@ pub(super) async fn help(
             let _ = replies.send(Ok(reply)).await;
         }
         let order = tokio::select! {
-            order = orders.try_next() => order?,
+            order = orders.try_next() => match order {
+                // It has no room for a row. The leader runs that one, and those under way may end.
+                Err(failure) if failure.fault != Fault::InvalidRequest => {
+                    let _ = replies.send(Ok(Reply::Leaving)).await;
+                    while let Some(Ok(ended)) = under_way.join_next().await {
+                        let _ = replies.send(Ok(ended)).await;
+                    }
+                    return Err(failure);
+                }
+                order => order?,
+            },
             Some(ended) = under_way.join_next() => {
                 reply = Some(ended.map_err(|_| Failure::new(Fault::Unavailable, "a row failed"))?);
                 continue;
