@@ -40,6 +40,7 @@ fn lay_over(whole: &mut Table, part: Table) {
 fn write_out(key: &str, value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| write_out(key, item)),
+        Value::Table(table) => table.iter_mut().for_each(|(key, value)| write_out(key, value)),
         Value::String(text) if text.ends_with('…') => {
             let is_sha384 = ["measurement", "rtmr"].iter().any(|it| key.starts_with(it));
             *text = "a".repeat(if is_sha384 { 96 } else { 64 });
@@ -58,7 +59,10 @@ fn laid_over(whole: &str, part: &str) -> String {
 fn every_piece_of_toml_is_of_a_manifest_or_a_profile() {
     let (profile, mut wrong) = ("address = 'a:1'\nmeasurement = '…'\nmanifest = '…'", Vec::new());
     for page in Page::all() {
-        for part in page.blocks("toml").into_iter().filter(|it| !it.starts_with("[[example]]")) {
+        // Examples and reference values have their own tests, and init data is Kata's format.
+        let others = ["[[example]]", "platform =", "version ="];
+        let is_other = |part: &&str| others.iter().any(|start| part.starts_with(start));
+        for part in page.blocks("toml").into_iter().filter(|it| !is_other(it)) {
             // One line alone is of the table that the page has shown before.
             let table = "[tools.average_salary]\nbudget = 4\n[tools.average_salary.result]\n";
             let table = if part.starts_with("staff =") { table } else { "" };
@@ -88,4 +92,14 @@ async fn the_cedar_policies_load() {
     let policies = policies.replace("NAME", "average_salary");
     let files = [("m.toml", manifest.as_bytes()), ("p.cedar", policies.as_bytes())];
     offline(&files, &["check", "m.toml"]).await.ok();
+}
+
+#[tokio::test]
+async fn the_reference_values_are_read() {
+    let values = laid_over("", &Page::read("docs/measure.md").blocks("toml").concat());
+    let files = [("r.toml", values.as_bytes()), ("p.toml", b"address = 'a:1'")];
+    let ran =
+        offline(&files, &["trust", "--profile", "p.toml", "--drop-old", "--reference", "r.toml"])
+            .await;
+    ran.assert_failed(2, "takes no code");
 }
