@@ -54,7 +54,7 @@ async fn filter(
 ) -> Result<Masked, ToolError> {
     let rules = manifest.tools.get(tool).and_then(|entry| match is_exhausted {
         true => entry.exhausted.as_ref(),
-        false => Some(&entry.result).filter(|shape| !matches!(shape, Shape::Dropped)),
+        false => (!entry.is_scanned_whole()).then_some(&entry.result),
     });
     let is_json = text.trim_start().starts_with(['{', '['])
         && serde_json::from_str::<IgnoredAny>(text).is_ok();

@@ -12,7 +12,8 @@ use super::words::{self, Words};
 const CUT: &str = "…[CUT]";
 
 /// How many bytes are kept of one text, and of a whole turn.
-const KEPT: (usize, usize) = (64 << 10, 1 << 20);
+const KEPT_OF_A_TEXT: usize = 64 << 10;
+const KEPT_OF_A_TURN: usize = 1 << 20;
 
 /// Goes through the turns of a conversation in order.
 pub struct Redactor {
@@ -75,9 +76,9 @@ fn redact_values(text: &mut String, search: impl Fn(&str) -> Vec<Range<usize>>) 
 
 /// Shortens `text` to what is kept of a turn.
 pub(super) fn cut(text: &mut Text) {
-    let mut left = KEPT.1;
+    let mut left = KEPT_OF_A_TURN;
     for part in text.parts() {
-        let kept = part.floor_char_boundary(left.min(KEPT.0));
+        let kept = part.floor_char_boundary(left.min(KEPT_OF_A_TEXT));
         if kept < part.len() {
             // Half a number would be found by nothing.
             let kept = part
