@@ -1,5 +1,4 @@
-//! Moves bytes between the network and the enclave. Small messages are copied, and a flow in bulk
-//! is spliced through a pipe, so that its bytes stay in the kernel.
+//! Moves bytes between the network and the enclave. A flow in bulk borrows a larger buffer.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -10,33 +9,28 @@ use std::time::Duration;
 
 use cloister_protocol::link;
 use prometheus_client::metrics::counter::Counter;
-use rustix::pipe::{self, PipeFlags, SpliceFlags};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
+use rustix::net::{AddressFamily, sockopt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::metrics::METRICS;
 
 /// Holds two TLS records of the largest size. A read that fills it shows a flow in bulk.
 const BUFFER: usize = 36 << 10;
-const PIPE: usize = 1 << 20;
-/// A flow that pauses for this long gives its pipe back.
+/// It still fits the processor's cache, where to copy is faster than to splice.
+const BULK: usize = 256 << 10;
+/// A flow that pauses for this long gives its larger buffer back.
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// Bounds the kernel's memory and the files that pipes take. Further flows go on being copied.
-static PIPES: Semaphore = Semaphore::const_new(32);
+/// Bounds the memory that larger buffers take. Further flows go on without.
+static IN_BULK: Semaphore = Semaphore::const_new(64);
 
 pub struct Relay {
     record: Option<PathBuf>,
     connections: AtomicU64,
-}
-
-struct Pipe {
-    outlet: OwnedFd,
-    inlet: OwnedFd,
-    _permit: SemaphorePermit<'static>,
 }
 
 impl Relay {
@@ -73,18 +67,25 @@ impl Relay {
         relayed: &Counter,
     ) {
         let (mut record, mut buffer) = (self.recorder(name), Vec::with_capacity(BUFFER));
+        let mut send = async |buffer: &mut Vec<u8>, to: &mut WriteHalf<'_>| {
+            relayed.inc_by(buffer.len() as u64);
+            record(buffer);
+            to.write_all(buffer).await.map(|()| buffer.clear())
+        };
         let _: io::Result<()> = async {
-            while from.read_buf(&mut buffer).await? > 0 {
-                relayed.inc_by(buffer.len() as u64);
-                record(&buffer);
-                to.write_all(&buffer).await?;
-                if buffer.len() >= BUFFER
-                    && self.record.is_none()
-                    && let Some(pipe) = Pipe::open()
+            while let read @ 1.. = from.read_buf(&mut buffer).await? {
+                send(&mut buffer, &mut to).await?;
+                if read >= BUFFER
+                    && let Ok(_permit) = IN_BULK.try_acquire()
                 {
-                    pipe.carry(from.as_ref(), to.as_ref(), relayed).await?;
+                    widen(to.as_ref());
+                    let mut bulk = Vec::with_capacity(BULK);
+                    while let Ok(read) = timeout(PAUSE, from.read_buf(&mut bulk)).await
+                        && read? > 0
+                    {
+                        send(&mut bulk, &mut to).await?;
+                    }
                 }
-                buffer.clear();
             }
             Ok(())
         }
@@ -100,34 +101,10 @@ impl Relay {
     }
 }
 
-impl Pipe {
-    fn open() -> Option<Self> {
-        let _permit = PIPES.try_acquire().ok()?;
-        let (outlet, inlet) = pipe::pipe_with(PipeFlags::CLOEXEC).ok()?;
-        pipe::fcntl_setpipe_size(&inlet, PIPE).ok()?;
-        Some(Self { outlet, inlet, _permit })
-    }
-
-    /// Carries bytes until they end or pause, and leaves none in the pipe. It is empty before each
-    /// read, so whatever would block is a socket.
-    async fn carry(
-        self,
-        from: &link::Stream,
-        to: &link::Stream,
-        relayed: &Counter,
-    ) -> io::Result<()> {
-        let flags = SpliceFlags::NONBLOCK;
-        let fill = || Ok(pipe::splice(from, None, &self.inlet, None, PIPE, flags)?);
-        while let Ok(filled) = timeout(PAUSE, from.async_io(Interest::READABLE, fill)).await
-            && let mut left @ 1.. = filled?
-        {
-            relayed.inc_by(left as u64);
-            while left > 0 {
-                let empty = || Ok(pipe::splice(&self.outlet, None, to, None, left, flags)?);
-                left -= to.async_io(Interest::WRITABLE, empty).await?;
-            }
-        }
-        Ok(())
+/// TCP finds the size of its own buffers, but a Unix socket's holds less than one write in bulk.
+fn widen(socket: &link::Stream) {
+    if sockopt::socket_domain(socket) == Ok(AddressFamily::UNIX) {
+        let _ = sockopt::set_socket_send_buffer_size(socket, 4 * BULK);
     }
 }
 
@@ -137,18 +114,18 @@ mod tests {
 
     use super::*;
 
-    /// The first burst is spliced, the pause gives the pipe back, and the last ends while spliced.
+    /// The first burst takes the larger buffer, the pause gives it back, and the last ends with it.
     #[tokio::test]
     async fn passes_every_byte_in_order_through_bursts_and_pauses() {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         let (outside, _) = listener.accept().await.unwrap();
         let (inside, mut enclave) = link::Stream::pair().unwrap();
-        let sent = Vec::from_iter((0..PIPE as u32).flat_map(u32::to_be_bytes));
+        let sent = Vec::from_iter((0..1_u32 << 20).flat_map(u32::to_be_bytes));
         let (mut from_relay, mut to_relay) = client.split();
 
         let send = async {
-            let (first, rest) = sent.split_at(3 * PIPE);
+            let (first, rest) = sent.split_at(3 << 20);
             to_relay.write_all(first).await.unwrap();
             tokio::time::sleep(3 * PAUSE).await;
             to_relay.write_all(rest).await.unwrap();
