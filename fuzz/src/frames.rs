@@ -9,8 +9,10 @@ use serde::de::DeserializeOwned;
 
 use crate::{Target, turn};
 
+type Reader = fn(&[u8]) -> Option<()>;
+
 /// The first byte of an input chooses among these.
-const TYPES: [fn(&[u8]) -> Option<()>; 11] = [
+const TYPES: [Reader; 11] = [
     read::<Question>,
     read::<Event>,
     read::<host::Request>,

@@ -42,7 +42,7 @@ pub enum Store {
 /// The whole records of a log, one at a time.
 pub enum Records {
     File(log::Records),
-    Nats(nats::Records),
+    Nats(Box<nats::Records>),
 }
 
 impl Store {
@@ -64,7 +64,9 @@ impl Store {
         match self {
             Self::None => Err(Unavailable::NoStore),
             Self::Files(files) => Ok(files.apply(id, operation).await?.map(Records::File)),
-            Self::Nats(nats) => Ok(nats.apply(id, operation).await?.map(Records::Nats)),
+            Self::Nats(nats) => {
+                Ok(nats.apply(id, operation).await?.map(Box::new).map(Records::Nats))
+            }
         }
     }
 
