@@ -101,9 +101,13 @@ impl Room {
         Ok(Claim(Arc::new(request)))
     }
 
-    /// A claim for a row of `len` bytes, once others have made room.
+    /// A claim for a row of `len` bytes, once others have made room. None starts while half of the
+    /// user's share is taken, so that the rows under way have room for their results.
     pub async fn claim_in_turn(&self, user: &str, len: usize) -> Result<Claim, NoRoom> {
         let attempt = || {
+            if self.is_half_taken(user) {
+                return Err(NoRoom::Now);
+            }
             let claim = self.claim(user)?;
             let mut row = claim.part();
             row.reach(len, Cost::Hidden)?;
@@ -117,6 +121,17 @@ impl Room {
                 claim => return claim,
             }
         }
+    }
+
+    fn is_half_taken(&self, user: &str) -> bool {
+        let held = lock(&self.held);
+        let users = held.by_user.get(user).copied().unwrap_or(0);
+        users > self.share(held.total - users) / 2
+    }
+
+    /// What one user may have while the `others` have so much.
+    fn share(&self, others: usize) -> usize {
+        (self.size - others) / 4 * 3
     }
 }
 
@@ -168,7 +183,7 @@ impl Part {
 impl Request {
     fn take(&self, more: usize) -> Result<(), NoRoom> {
         let (mut own, mut held) = (lock(&self.bytes), lock(&self.room.held));
-        let share = |others: usize| (self.room.size - others) / 4 * 3;
+        let share = |others| self.room.share(others);
         let users = held.by_user.get(&self.user).copied().unwrap_or(0);
         if *own + more > share(0) {
             return Err(NoRoom::Ever(share(0)));

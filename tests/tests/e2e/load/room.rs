@@ -114,7 +114,7 @@ async fn rows_wait_for_room_and_their_results_count() {
     });
     batch("Is it late? {text}").await.ok();
     assert_eq!(world.mock.model.count(), 12);
-    assert!(most.load(SeqCst) <= 3, "{most:?} rows of 32 MiB ran in 120");
+    assert!(most.load(SeqCst) <= 2, "{most:?} rows of 32 MiB ran in 120");
 
     world.mock.model.requests();
     std::fs::remove_file(world.path("out.csv")).unwrap();

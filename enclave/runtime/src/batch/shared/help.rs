@@ -56,6 +56,7 @@ pub(super) async fn help(
             order = orders.try_next() => match order {
                 // It has no room for a row. The leader runs that one, and those under way may end.
                 Err(failure) if failure.fault != Fault::InvalidRequest => {
+                    heir.will = None;
                     let _ = replies.send(Ok(Reply::Leaving)).await;
                     while let Some(Ok(ended)) = under_way.join_next().await {
                         let _ = replies.send(Ok(ended)).await;
