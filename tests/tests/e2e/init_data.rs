@@ -68,3 +68,26 @@ async fn the_owner_signs_the_init_data() {
     let signed = enclave.voucher.release.as_ref().unwrap().signed_by(&owner).unwrap();
     assert_eq!(signed.code.registers()[&Register::HostData].0, [2; 32]);
 }
+
+#[tokio::test]
+async fn no_upgrade_loses_the_init_data_by_an_oversight() {
+    let cluster = pods().await;
+    let (world, measurement) = (&cluster.world, cluster.world.profile().measurement);
+    let reference = format!("platform = 'snp'\nmeasurement = '{measurement}'");
+    fs::write(world.path("kata.toml"), reference).unwrap();
+    let allow = ["keeper", "--state", "state", "allow", "manifest.toml", "--bundle", "bundle"];
+    let allow = [&allow[..], &["--reference", "kata.toml"]].concat();
+    run(&mut world.owner(&allow)).await.assert_failed(2, "pins host_data");
+    run(world.owner(&allow).args(["--register", &pin(3)])).await.ok();
+
+    cluster.run(1, &["trust", "--yes", "--register", &pin(1)]).await.ok();
+    let verify = ["verify", "--reference", "kata.toml"];
+    cluster.run(1, &verify).await.ok();
+    cluster.save("moved", Profile { address: cluster.profile(0).address, ..cluster.profile(1) });
+    cluster.run("moved", &verify).await.assert_failed(3, "host_data");
+
+    let other_guest = "7".repeat(96).parse().unwrap();
+    cluster.save("moved", Profile { measurement: other_guest, ..cluster.profile("moved") });
+    let unseen = ["trust", "--yes", "--measurement", &measurement.to_string()];
+    cluster.run("moved", &unseen).await.assert_failed(3, "does not cover the workload");
+}

@@ -88,7 +88,7 @@ impl CodeFlags {
                 "--reference names all of the code, so leave out --register {register}"
             )));
         }
-        let code = Reference::read(&path)?.into_code();
+        let code = Reference::read(&path)?.launched_as(&policy);
         registers.retain(|register, _| !is_measured(register));
         registers.extend(code.registers().clone());
         policy = code.pin(policy);

@@ -65,7 +65,7 @@ fn verify(args: Verify, profile: &Profile) -> Result<(), Exit> {
     let other_code = |measurement| Anchor::Pinned(Trust { measurement, ..profile.trust() });
     trusted.extend(measurement.into_iter().map(other_code));
     for path in reference {
-        let code = Reference::read(&path)?.into_code();
+        let code = Reference::read(&path)?.launched_as(&profile.policy);
         trusted.push(Anchor::Pinned(code.trust(profile.manifest, &profile.policy)));
     }
     for path in earlier {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cloister_attestation::Policy;
+use cloister_attestation::{Policy, Register};
 use cloister_keeper::{Allowed, Records, Secrets};
 use humantime::format_rfc3339_seconds;
 
@@ -29,7 +29,16 @@ pub struct Allow {
 
 pub async fn allow(state: &State, args: Allow) -> Result<(), Exit> {
     let records = state.records()?;
-    let (code, policy) = args.code.change(demands(&records)?)?;
+    let last = records.releases()?.pop().map(|it| it.trust.verifier.policy().clone());
+    let last = last.unwrap_or_default();
+    let (code, policy) = args.code.change(demands(last.clone()))?;
+    let is_lost = |it: &Register| it.is_init_data() && !policy.registers.contains_key(it);
+    if let Some(register) = Register::workload(last.registers).into_keys().find(is_lost) {
+        return Err(Exit::wrong_call(format_args!(
+            "the last release pins {register}, and a guest for containers runs any program without \
+             it; pass --register {register}=HEX, with all zeros if the new guest has no init data"
+        )));
+    }
     let measurement = code.measurement.ok_or(Exit::wrong_call(
         "name the code with --reference FILE, which `cloister measure` writes, or --measurement HEX",
     ))?;
@@ -67,14 +76,12 @@ pub fn list(records: &Records) -> Result<(), Exit> {
     Ok(terminal::line(lines.join("\n"))?)
 }
 
-/// What the newest release demands of a machine, so that an upgrade drops none of it by an oversight.
+/// What the last release demanded of a machine, so that an upgrade drops none of it by an oversight.
 /// Its code is its own, and so are its waivers.
-fn demands(records: &Records) -> Result<Policy, Exit> {
-    let newest = records.releases()?.into_iter().rfind(|release| release.retired.is_none());
-    let mut policy = newest.map(|it| it.trust.verifier.policy().clone()).unwrap_or_default();
+fn demands(mut policy: Policy) -> Policy {
     policy.registers.retain(|register, _| !register.holds_workload());
     (policy.simulator, policy.allow, policy.allow_status) = Default::default();
-    Ok(policy)
+    policy
 }
 
 fn rows(policy: &Policy) -> Result<Vec<String>, Exit> {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use cloister_attestation::{Claims, Measurement, Platform, Register, Registers};
+use cloister_attestation::{Claims, Measurement, Platform, Policy, Register, Registers};
 use cloister_protocol::release::Code;
 use cloister_protocol::toml_file;
 use serde::{Deserialize, Serialize};
@@ -109,6 +109,13 @@ impl Reference {
 
     pub fn platform(&self) -> Target {
         self.0.platform
+    }
+
+    /// This code, with the init data that `policy` pins. No image decides that.
+    pub fn launched_as(mut self, policy: &Policy) -> Code {
+        let init_data = policy.registers.clone().into_iter().filter(|(it, _)| it.is_init_data());
+        self.0.registers.extend(init_data);
+        self.into_code()
     }
 
     pub fn into_code(self) -> Code {

@@ -44,7 +44,7 @@ pub fn run(
     mut profile: Profile,
 ) -> Result<(), Exit> {
     if let Some(path) = reference {
-        let code = Reference::read(&path)?.into_code();
+        let code = Reference::read(&path)?.launched_as(&profile.policy);
         (measurement, profile.policy) = (Some(code.measurement()), code.pin(profile.policy));
     }
     if manifest.is_some() || measurement.is_some() {

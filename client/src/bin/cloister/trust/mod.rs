@@ -118,13 +118,12 @@ async fn meet(draft: Draft<'_>, address: String, args: Args) -> Result<(), Exit>
         given.contains_key(register) || before.policy.registers.get(register) == Some(value)
     };
     // A guest that is launched without init data runs whatever it is told to.
-    let has_lost_a_register = before.releases().iter().map(Also::code).any(|code| {
-        let is_lost = |register| !running.registers.contains_key(register);
-        code.measurement() == running.measurement && code.registers().keys().any(is_lost)
-    });
+    let is_lost = |it: &Register| it.is_init_data() && !running.registers.contains_key(it);
+    let has_lost_init_data =
+        before.releases().iter().any(|release| release.code().registers().keys().any(is_lost));
     let registers_are_vouched_for = is_signed
         || was_trusted
-        || (!has_lost_a_register && running.registers.iter().all(is_vouched_for));
+        || (!has_lost_init_data && running.registers.iter().all(is_vouched_for));
     if args.yes && named.measurement.is_some() && !registers_are_vouched_for {
         return Err(Exit::refused(
             "on this machine the measurement does not cover the workload, and nobody is there to \
