@@ -99,7 +99,13 @@ fn comes_back(prompt: &str, file: &[u8]) -> Option<()> {
         Writer::new(&table.layout(), &["answer"], File::create(&output).unwrap()).unwrap();
     rows.iter().for_each(|row| writer.row(row, &["=yes, \"so\"\n".into()]).unwrap());
     writer.finish().unwrap();
-    assert_eq!(open(&output).unwrap().rows(), rows.len());
+    // Without the title that stood above it, a header such as `<html` is taken for a web page.
+    let is_like_markup = fs::read_to_string(&output)
+        .is_ok_and(|text| text.trim_start_matches('\u{feff}').trim_start().starts_with('<'));
+    match open(&output) {
+        Err(error) if is_like_markup => assert!(error.to_string().contains("HTML or XML")),
+        again => assert_eq!(again.unwrap().rows(), rows.len()),
+    }
     Some(())
 }
 
