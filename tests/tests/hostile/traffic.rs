@@ -40,7 +40,9 @@ pub fn cases() -> Vec<Case> {
             ("reorders", Trick::Swap, SEQUENCE),
             ("cuts", Trick::Cut, cut),
         ] {
-            let play = async move || meddle(leg, true, Moment::Start, trick, LONG).await;
+            // The record that is replayed must be nothing but text too, which the first is not.
+            let aim = Aim { skip: LONG.skip + usize::from(matches!(trick, Trick::Replay)), ..LONG };
+            let play = async move || meddle(leg, true, Moment::Start, trick, aim).await;
             cases.push(Case::new(format!("{verb} {request}"), defence, play));
         }
 
