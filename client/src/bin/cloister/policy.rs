@@ -92,9 +92,16 @@ impl CodeFlags {
         registers.retain(|register, _| !is_measured(register));
         registers.extend(code.registers().clone());
         policy = code.pin(policy);
+        // Code leaves out init data of zeros, which says that its absence is meant.
         policy.registers.extend(registers.clone());
         Ok((Named { measurement: Some(code.measurement()), registers }, policy))
     }
+}
+
+/// The init data that `before` pins and `now` does not. A guest that is launched without any runs
+/// whatever it is told to.
+pub fn lost_init_data(before: Registers, now: &Registers) -> Option<Register> {
+    Register::workload(before).into_keys().find(|it| it.is_init_data() && !now.contains_key(it))
 }
 
 impl Named {

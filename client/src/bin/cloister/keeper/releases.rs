@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use cloister_attestation::{Policy, Register};
+use cloister_attestation::Policy;
 use cloister_keeper::{Allowed, Records, Secrets};
 use humantime::format_rfc3339_seconds;
 
 use crate::describe::row;
 use crate::exit::Exit;
-use crate::policy::CodeFlags;
+use crate::policy::{CodeFlags, lost_init_data};
 use crate::source::Source;
 use crate::state::{self, State};
 use crate::terminal::{self, one_line};
@@ -32,8 +32,7 @@ pub async fn allow(state: &State, args: Allow) -> Result<(), Exit> {
     let last = records.releases()?.pop().map(|it| it.trust.verifier.policy().clone());
     let last = last.unwrap_or_default();
     let (code, policy) = args.code.change(demands(last.clone()))?;
-    let is_lost = |it: &Register| it.is_init_data() && !policy.registers.contains_key(it);
-    if let Some(register) = Register::workload(last.registers).into_keys().find(is_lost) {
+    if let Some(register) = lost_init_data(last.registers, &policy.registers) {
         return Err(Exit::wrong_call(format_args!(
             "the last release pins {register}, and a guest for containers runs any program without \
              it; pass --register {register}=HEX, with all zeros if the new guest has no init data"

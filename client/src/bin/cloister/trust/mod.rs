@@ -15,7 +15,7 @@ use cloister_protocol::manifest::Bundle;
 use cloister_protocol::{Digest, PublicKey};
 
 use crate::exit::Exit;
-use crate::policy::CodeFlags;
+use crate::policy::{CodeFlags, lost_init_data};
 use crate::{describe, known, terminal};
 pub use draft::Before;
 use draft::{After, Draft};
@@ -117,10 +117,8 @@ async fn meet(draft: Draft<'_>, address: String, args: Args) -> Result<(), Exit>
     let is_vouched_for = |(register, value)| {
         given.contains_key(register) || before.policy.registers.get(register) == Some(value)
     };
-    // A guest that is launched without init data runs whatever it is told to.
-    let is_lost = |it: &Register| it.is_init_data() && !running.registers.contains_key(it);
-    let has_lost_init_data =
-        before.releases().iter().any(|release| release.code().registers().keys().any(is_lost));
+    let has_lost_init_data = (before.releases().into_iter())
+        .any(|release| lost_init_data(release.registers, &running.registers).is_some());
     let registers_are_vouched_for = is_signed
         || was_trusted
         || (!has_lost_init_data && running.registers.iter().all(is_vouched_for));
