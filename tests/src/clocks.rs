@@ -27,10 +27,14 @@ int gettimeofday(struct { time_t seconds; long micros; } *time, void *zone) {
 impl World {
     /// A library to preload, which sets the clock `back` by so many seconds and may stop the timer.
     pub async fn clocks(&self, back: i64, stops_the_timer: bool) -> PathBuf {
-        fs::write(self.path("clocks.c"), SOURCE).unwrap();
+        let stopped = u8::from(stops_the_timer);
+        self.library(&format!("#define BACK ({back})\n#define STOPPED {stopped}{SOURCE}")).await
+    }
+
+    /// A library to preload, from this C `source`.
+    pub async fn library(&self, source: &str) -> PathBuf {
+        fs::write(self.path("clocks.c"), source).unwrap();
         let mut compile = Command::new("cc");
-        compile
-            .args([format!("-DBACK=({back})"), format!("-DSTOPPED={}", u8::from(stops_the_timer))]);
         compile
             .args(["-w", "-shared", "-fPIC", "-o", "clocks.so", "clocks.c"])
             .current_dir(self.path(""));

@@ -8,6 +8,7 @@
     reason = "this is test code, which fails by panicking"
 )]
 
+mod changed;
 mod clocks;
 pub mod cluster;
 pub mod footprint;

@@ -7,7 +7,7 @@ use cloister::Profile;
 use cloister_attestation::Register;
 use cloister_attestation::simulator::{self, Chip, Simulator};
 use cloister_protocol::stored;
-use cloister_tests::{MANIFEST, Proxy, Ran, Service, World, new_link, program, run, target_folder};
+use cloister_tests::{MANIFEST, Proxy, Ran, Service, World, new_link, program, run};
 use rustix::process::Signal;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::Command;
@@ -24,12 +24,8 @@ async fn two_releases() -> (World, Service) {
     world.launch(&["--listen", "127.0.0.1:0", "--platform", "tdx"]).await;
     world.up().stop(Signal::TERM).await;
 
-    // Another process writes it, since a program cannot start while a child of this one has it open.
-    let mut copy = Command::new("sh");
-    copy.args(["-ec", r#"cp "$0" "$1"; echo >>"$1""#])
-        .arg(target_folder().join("cloister-enclave"));
-    run(copy.arg(world.path("new-enclave"))).await.ok();
-    let program = simulator::measure(fs::File::open(world.path("new-enclave")).unwrap()).unwrap();
+    let changed = world.changed_enclave("new-enclave").await;
+    let program = simulator::measure(fs::File::open(changed).unwrap()).unwrap();
     let chip = stored::decode(Chip::FORMAT, &fs::read(world.path(CHIP)).unwrap()).unwrap();
     let (measurement, policy) = Simulator { chip, program, debug: false }.reference();
     for (file, policy) in [("new.toml", &policy), ("old.toml", &world.profile().policy)] {

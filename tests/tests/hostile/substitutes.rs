@@ -13,7 +13,7 @@ use cloister_protocol::{Digest, frame, limits, stored};
 use cloister_tests::hostile::impostor::{QUESTION, assert_gets_nothing, assert_refused, pose};
 use cloister_tests::hostile::{BUNDLE, CHIP, Leg, Stage, Way};
 use cloister_tests::logged::{export, lines, with};
-use cloister_tests::{World, program, run, target_folder};
+use cloister_tests::{World, program, run};
 use tokio::net::TcpStream;
 use tokio::process::Command;
 use tokio::time::sleep;
@@ -37,10 +37,7 @@ pub fn cases() -> Vec<Case> {
 
 async fn other_code() -> Verdict {
     let stage = Stage::start().await;
-    let (mut copy, path) = (Command::new("sh"), stage.world.path("changed"));
-    copy.args(["-c", r#"cp "$0" "$1" && echo >> "$1""#]);
-    run(copy.arg(target_folder().join("cloister-enclave")).arg(&path)).await.ok();
-    let mut enclave = Command::new(path);
+    let mut enclave = Command::new(stage.world.changed_enclave("changed").await);
     enclave.args(["--simulator", CHIP]);
     substitute(stage, BUNDLE, enclave, "the enclave runs different code").await
 }

@@ -1,5 +1,6 @@
 //! Three replicas behind HAProxy in TCP mode, where each command reaches the next.
 
+use cloister_tests::logged::TOOLS;
 use cloister_tests::mock::{call, result};
 use futures_util::future::join_all;
 
@@ -7,7 +8,7 @@ use super::*;
 use crate::agent::look_up_zhang_wei;
 use crate::{QUESTION, all_bytes_under, has};
 
-const TOOLS: &str = r#"
+const REFUND: &str = r#"
 [tools.refund]
 url = "MOCK/refund"
 ca = "ca.pem"
@@ -15,17 +16,11 @@ risk = "high"
 approval_timeout = 600
 args.to = { accepts = ["EMAIL"] }
 result.status = "verbatim"
-
-[tools.salary]
-url = "MOCK/salary"
-ca = "ca.pem"
-budget = 2.0
-result.average = { noise = { epsilon = 0.5, sensitivity = 1000 } }
 "#;
 
 /// The model calls the tool that a question names, and says what it has read.
 async fn shop() -> Cluster {
-    let cluster = Cluster::start(&(manifest() + TOOLS), 3, 1).await;
+    let cluster = Cluster::start(&(manifest() + REFUND + TOOLS), 3, 1).await;
     cluster.world.mock.model.always(|body| match last_message(body) {
         "Salary" => call("salary", json!({})),
         "Refund [EMAIL_1]" => call("refund", json!({ "to": "[EMAIL_1]" })),

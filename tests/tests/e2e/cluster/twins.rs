@@ -21,10 +21,8 @@ fn longest_record(cluster: &Cluster, folder: &str) -> usize {
 async fn other_code_another_manifest_or_debug_mode_gets_no_key_even_if_the_owner_allows_it() {
     let mut cluster = Cluster::start(&manifest(), 1, 1).await;
     let (world, profile) = (&cluster.world, cluster.world.profile());
-    let (same, changed) = (target_folder().join("cloister-enclave"), world.path("enclave"));
-    // In a process of its own, so that no child of this one inherits the file open for writing.
-    let mut copy = tokio::process::Command::new("sh");
-    run(copy.args(["-c", r#"cp "$0" "$1" && echo >> "$1""#]).args([&same, &changed])).await.ok();
+    let same = target_folder().join("cloister-enclave");
+    let changed = world.changed_enclave("enclave").await;
     let measurement = simulator::measure(fs::File::open(&changed).unwrap()).unwrap();
     let text = fs::read_to_string(world.path("manifest.toml")).unwrap();
     fs::write(world.path("press.toml"), text.replace("support team", "press")).unwrap();

@@ -4,10 +4,9 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
+use cloister_tests::MANIFEST;
 use cloister_tests::mock::{Mock, call, result, say};
-use cloister_tests::{MANIFEST, run};
 use serde_json::json;
-use tokio::process::Command;
 
 use super::*;
 use crate::has;
@@ -109,10 +108,7 @@ async fn everything_goes_after_a_lull_although_client_model_and_tool_stay() {
     let mut world = World::prepare(&MANIFEST.replace("MOCK/orders\"\nca = \"ca.pem", &url)).await;
     fs::write(world.path("shop.pem"), &shop.server.ca).unwrap();
     world.launch(&["--listen", "127.0.0.1:0"]).await;
-    fs::write(world.path("clock.c"), CLOCK).unwrap();
-    let compile = ["-shared", "-fPIC", "-o", "clock.so", "clock.c"];
-    run(Command::new("cc").args(compile).current_dir(world.path(""))).await.ok();
-    world.preload = Some(world.path("clock.so"));
+    world.preload = Some(world.library(CLOCK).await);
 
     let (profile, [_keeper, _host, enclave]) = machine(&world, &[]).await;
     let token = profile.token().unwrap();
